@@ -10,8 +10,9 @@ import polars as pl
 
 from fourleaf.errors import FourleafError
 from fourleaf.flatfile.batch import without_rows
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.columns import Columns
-from fourleaf.flatfile.cuts import Buffers, Cut, Cutter
+from fourleaf.flatfile.cuts import Cut, Cutter
 from fourleaf.flatfile.layout import Layout
 from fourleaf.flatfile.splitter import START_BITS
 from fourleaf.flatfile.stream import Text

@@ -1,4 +1,4 @@
-"""Runs the splitter over a buffer, as plain Python or compiled, and keeps the memory that it works in."""
+"""Runs the splitter over a buffer, as plain Python or compiled."""
 
 from __future__ import annotations
 
@@ -7,34 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fourleaf.flatfile import splitter
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.layout import Layout
-from fourleaf.flatfile.machine import PADDING, Ints, ints
+from fourleaf.flatfile.machine import Ints, ints
 
 _MOST_CELLS = 1 << 22  # in one cut: this bounds a batch, however short its lines and however many its fields
-_SMALLEST_BUFFER = 1 << 16
-
-
-class _Buffer(mmap.mmap):
-    """Memory that belongs to no file."""
-
-
-class Buffers:
-    """Memory to use again and again: fresh pages cost more than reading a file into them."""
-
-    def __init__(self) -> None:
-        self._spare: dict[int, list[mmap.mmap]] = {}
-
-    def take(self, size: int) -> mmap.mmap:
-        size = max(1 << (size + PADDING - 1).bit_length(), _SMALLEST_BUFFER)  # untouched pages cost nothing
-        try:
-            return self._spare[size].pop()
-        except (KeyError, IndexError):
-            return _Buffer(-1, size, access=mmap.ACCESS_COPY)
-
-    def give_back(self, *buffers: mmap.mmap) -> None:
-        for buffer in buffers:
-            if isinstance(buffer, _Buffer):
-                self._spare.setdefault(len(buffer), []).append(buffer)
 
 
 @dataclass(frozen=True)

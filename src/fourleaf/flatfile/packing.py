@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from fourleaf.flatfile import packer
-from fourleaf.flatfile.cuts import Buffers
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.machine import PADDING, Ints, address_of, ints, ints_at
 
 _WORTH_LOADING = 4 << 20  # bytes so far

@@ -8,8 +8,9 @@ from types import ModuleType
 from typing import Any, BinaryIO
 
 from fourleaf.flatfile.blocks import Blocks, MappedBlocks, StreamBlocks
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.columns import Columns
-from fourleaf.flatfile.cuts import Buffers, Cut, Cutter
+from fourleaf.flatfile.cuts import Cut, Cutter
 from fourleaf.flatfile.gathering import Gathering
 from fourleaf.flatfile.heading import HEAD_BYTES, Heading
 from fourleaf.flatfile.layout import Layout

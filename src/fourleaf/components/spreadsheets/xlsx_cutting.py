@@ -9,7 +9,7 @@ import polars as pl
 from fourleaf.components.spreadsheets import xlsx_scanner as scanner
 from fourleaf.components.spreadsheets.cells import column_number
 from fourleaf.components.spreadsheets.xlsx_parts import cell_pieces, damaged
-from fourleaf.flatfile.cuts import Buffers
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.machine import PADDING
 from fourleaf.flatfile.reading import kernels_for
 from fourleaf.values.vectors import nulls, tabulated, where

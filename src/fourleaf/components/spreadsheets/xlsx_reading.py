@@ -36,7 +36,7 @@ from fourleaf.components.spreadsheets.xlsx_parts import (
     split,
     unescaped,
 )
-from fourleaf.flatfile.cuts import Buffers
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.values.calendar import DAY
 from fourleaf.values.vectors import filled, nulls, on_distinct, tabulated, where
 

@@ -23,8 +23,8 @@ from fourleaf.components.trees.shapes import Irregular, Node, Read, Route, route
 from fourleaf.components.trees.tables import BLANKS, Converted, Slot
 from fourleaf.flatfile.arrow import Column
 from fourleaf.flatfile.batch import Batch
+from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.conversions import Grid, plain_values, texts_of
-from fourleaf.flatfile.cuts import Buffers
 from fourleaf.flatfile.machine import PADDING, address_of, ints
 from fourleaf.flatfile.reading import kernels_for
 
