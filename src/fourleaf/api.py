@@ -29,13 +29,13 @@ from fourleaf.graphfile.graph import read_graph
 from fourleaf.graphfile.project import project_defaults, project_root
 from fourleaf.model.exchange import Exchange
 from fourleaf.model.graph import Graph
-from fourleaf.model.metadata import Field, FieldType
 from fourleaf.model.parameters import Parameters
 from fourleaf.model.settings import Defaults, Tuning
 from fourleaf.storage.files import Files
 from fourleaf.storage.urls import redacted
 from fourleaf.values.charsets import codec_of
-from fourleaf.values.text import text_format
+from fourleaf.values.locales import locale_of
+from fourleaf.values.zones import zone_of
 
 if TYPE_CHECKING:
     from fourleaf.ctl.evaluator import CtlEvaluator
@@ -131,7 +131,8 @@ class Job:
                 },
             )
             codec_of(defaults.charset)
-            text_format(Field("now", FieldType.DATE), defaults)  # refuses an unknown time zone or locale
+            zone_of(defaults.time_zone)
+            locale_of(defaults.locale)
         except (FourleafError, OSError) as error:
             raise InvalidGraph([as_fourleaf_error(error)]) from None
         values = {name: value for name, value in (params or {}).items() if value is not None}

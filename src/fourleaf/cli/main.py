@@ -40,7 +40,8 @@ def execute(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="fourleaf", description="Runs CloverETL and CloverDX graphs.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, help in COMMANDS.items():
+    for name in COMMANDS.keys() & argv[:1] or COMMANDS:
+        help = COMMANDS[name]
         subparser = commands.add_parser(name, help=help, description=f"{help[0].upper()}{help[1:]}.")
         if name in argv[:1]:
             import_module(f"fourleaf.cli.{name}").add_arguments(subparser)
@@ -73,6 +74,7 @@ def execute(argv: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or loading NumPy keeps every core spinning for a while
     status = execute(sys.argv[1:])
     gc.freeze()  # looking for garbage among all the modules at exit is time lost
     sys.exit(status)

@@ -79,7 +79,8 @@ class FileReader(Component):
                 check_auto_filling(metadata, wiring.defaults)
             for field in metadata.fields:
                 with wiring.checking():
-                    text_format(field, wiring.defaults)
+                    if field.format or field.locale or field.time_zone:
+                        text_format(field, wiring.defaults)
                     if not field.nullable:
                         default_value(field, wiring.defaults)
 
