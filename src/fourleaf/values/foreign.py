@@ -90,6 +90,11 @@ def import_column(series: pl.Series, field: Field, defaults: Defaults, warn: War
     return with_nulls_settled(column, field, defaults)
 
 
+def takes_own_type_unseen(field: Field) -> bool:
+    """Whether `import_column` has nothing to do for a column that has the field's own dtype."""
+    return field.nullable and field.type not in (FieldType.NUMBER, FieldType.VARIANT)
+
+
 def with_nulls_settled(column: Column, field: Field, defaults: Defaults) -> Column:
     """In a field that is not nullable, nulls become its default or an error."""
     values, errors = column

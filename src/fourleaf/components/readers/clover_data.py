@@ -74,7 +74,7 @@ class CloverDataReader(FrameReader):
         own = noted_metadata(schema.metadata)
         self.settle(io, own or metadata_of("arrow", pl.Schema(schema)))
         columns = self._matched(own) if own else columns_for(self.fields, schema.names)
-        settled = [field.name for field in self.fields if own and _holds_all(field, own[columns[field.name]])]
+        settled = {field.name for field in self.fields if own and _holds_all(field, own[columns[field.name]])}
         yield from self.converted((partial(frame_of, part, self._packing) for part in parts), columns, io, settled)
 
     def _matched(self, own: Metadata) -> dict[str, str]:

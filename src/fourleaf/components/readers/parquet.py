@@ -2,9 +2,8 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from itertools import zip_longest
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -12,16 +11,28 @@ from fourleaf.components.readers.tabular import FrameReader
 from fourleaf.components.seekable import seekable
 from fourleaf.errors import FourleafError
 from fourleaf.values.column_names import columns_for
-from fourleaf.values.foreign import metadata_of
+from fourleaf.values.foreign import metadata_of, takes_own_type_unseen
 from fourleaf.values.frames import dtype_of
 
 if TYPE_CHECKING:
     from fourleaf.components.readers.intake import Intake
+    from fourleaf.engine.component import Wiring
     from fourleaf.engine.io import Io
     from fourleaf.flatfile.batch import Batch
     from fourleaf.storage.source import Source
 
-_Started = tuple[dict[str, str], Iterator[pl.DataFrame]]  # each field's column, and the frames that are being read
+_SMALL_FILE = 32 << 20  # bytes
+
+
+class _Plan(NamedTuple):
+    """How files of one schema are read."""
+
+    columns: dict[str, str]  # of each field that is read
+    settled: set[str]  # the fields that take their columns unseen
+    has_own_types: bool  # every column has the type of its field
+
+
+_Started = tuple[_Plan, Iterator[pl.DataFrame]]
 
 
 class ParquetReader(FrameReader):
@@ -33,8 +44,12 @@ class ParquetReader(FrameReader):
     types = ("PARQUET_READER",)
     title = "ParquetReader"
     expansion = 4
-    _following: Source | None = None
-    _started: _Started | None = None  # that source
+
+    def prepare(self, wiring: Wiring) -> None:
+        super().prepare(wiring)
+        self._following: list[Source] = []
+        self._started: dict[Source, _Started] = {}
+        self._plans: dict[tuple[tuple[str, pl.DataType], ...], _Plan] = {}
 
     def divides(self, source: Source) -> bool:
         return source.path is not None
@@ -46,40 +61,53 @@ class ParquetReader(FrameReader):
             return
         found = [source async for source in super().sources(io)]
         try:
-            for source, following in zip_longest(found, found[1:]):
-                self._following = following
+            for place, source in enumerate(found, 1):
+                self._following = found[place : place + 2]
                 yield source
         finally:
-            self._following = self._started = None
+            self._following, self._started = [], {}
 
     def batches(self, source: Source, io: Io, intake: Intake) -> Iterator[Batch]:
-        started, self._started = self._started, None
         with nullcontext(source.path) if source.path else seekable(source) as file, _explained():
-            columns, frames = started or self._start(file, source, io)
-            # Polars decodes the start of the next file meanwhile, or else a core would idle between files.
-            if (following := self._following) and following.path and intake.room is None:
+            started = self._started.pop(source, None)
+            plan, frames = started or self._start(file, source, io)
+            jobs = (frame.clone for frame in frames)
+            for batch in self.converted(jobs, plan.columns, io, plan.settled, at_once=plan.has_own_types):
+                if intake.room is None:
+                    self._read_ahead(io)
+                yield batch
+
+    def _read_ahead(self, io: Io) -> None:
+        """Polars decodes the start of the next file meanwhile, and of two if it is small, or else a core would idle."""
+        following, self._following = self._following, []
+        for source in following:
+            if source.path and source not in self._started:
                 with suppress(FourleafError, OSError), _explained():  # it is told in its turn
-                    self._started = self._start(following.path, following, io)
-            yield from self.converted((frame.clone for frame in frames), columns, io)
+                    self._started[source] = self._start(source.path, source, io)
+            if (source.size or 0) > _SMALL_FILE:
+                return
 
     def _start(self, file: Path | IO[bytes], source: Source, io: Io) -> _Started:
         scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
         schema = scan.collect_schema()
-        self.settle(io, metadata_of("parquet", schema))
+        if not (plan := self._plans.get(key := tuple(schema.items()))):
+            plan = self._plans[key] = self._plan(schema, io)
         if source.span and source.size:
             rows = scan.select(pl.len()).collect().item()
             start, stop = (rows * end // source.size for end in source.span)
             scan = scan.slice(start, stop - start)
+        if len(read := set(plan.columns.values())) < len(schema):
+            scan = scan.select(pl.selectors.by_name(read or schema.names()[:1]))
+        return plan, scan.collect_batches(maintain_order=True)
+
+    def _plan(self, schema: pl.Schema, io: Io) -> _Plan:
+        self.settle(io, metadata_of("parquet", schema))
         columns = columns_for(self.fields, schema)
+        alike = [field for field in self.fields if schema[columns[field.name]] == dtype_of(field)]
         # A column that nothing downstream wants is read only if some value in it might not fit its field.
-        unread = {
-            field.name
-            for field in self.fields
-            if field.name not in io.outputs[0] and field.nullable and schema[columns[field.name]] == dtype_of(field)
-        }
-        columns = {name: column for name, column in columns.items() if name not in unread}
-        scan = scan.select(pl.selectors.by_name(set(columns.values()) or schema.names()[:1]))
-        return columns, scan.collect_batches(maintain_order=True)
+        unread = {field.name for field in alike if field.nullable and field.name not in io.outputs[0]}
+        read = {name: column for name, column in columns.items() if name not in unread}
+        return _Plan(read, {field.name for field in alike if takes_own_type_unseen(field)}, alike == self.fields)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -93,23 +93,31 @@ class FrameReader(TableReader):
         frames: Iterable[Callable[[], pl.DataFrame]],
         columns: Mapping[str, str],
         io: Io,
-        settled: Sequence[str] = (),
+        settled: Set[str],
+        *,
+        at_once: bool = False,
     ) -> Iterator[Batch]:
-        """The batches of the frames that some jobs read. `columns` gives each field's; `settled` need no conversion."""
+        """The batches of the frames that some jobs read. `columns` gives each field's; `settled` need no conversion.
+
+        `at_once` is for work that is less than handing it to the thread pool would be.
+        """
+        fields = [field for field in self.fields if field.name in columns]
+        names, taken = [field.name for field in fields], [columns[field.name] for field in fields]
+        unsettled = [(place, field) for place, field in enumerate(fields) if field.name not in settled]
 
         def batch(read: Callable[[], pl.DataFrame]) -> tuple[Batch, list[str]]:
             frame = read()
+            if not frame.columns == taken == names:
+                frame = pl.DataFrame([frame[columns[name]].alias(name) for name in names], height=frame.height)
+            errors: list[FourleafError] = []
             warnings: list[str] = []
-            values = [
-                (frame[columns[field.name]].alias(field.name), [])
-                if field.name in settled
-                else import_column(frame[columns[field.name]], field, io.run.defaults, warnings.append)
-                for field in self.fields
-                if field.name in columns
-            ]
-            return batch_of(values, frame.height), warnings
+            for place, field in unsettled:
+                values, refused = import_column(frame.to_series(place), field, io.run.defaults, warnings.append)
+                frame.replace_column(place, values)
+                errors += refused
+            return Batch.of(frame, errors) if errors else Batch(frame), warnings
 
-        for result, warnings in io.parallel(partial(batch, read) for read in frames):
+        for result, warnings in map(batch, frames) if at_once else io.parallel(partial(batch, one) for one in frames):
             self.warn(io, *warnings)
             yield result
 
