@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from fourleaf.engine.spilling import packed
 from fourleaf.errors import FourleafError
-from fourleaf.flatfile.machine import PADDING, address_of, ints
+from fourleaf.flatfile.machine import PADDING, Ints, address_of, ints
 from fourleaf.flatfile.packing import Packing
 from fourleaf.values.vectors import where
 
 _VIEWS = pl.CompatLevel.newest()
 _LARGEST_HEAP = 1 << 31
+_MOST_GUESSED = 128  # bytes of heap for each row
 
 
 def frame_of(batch: Any, packing: Packing) -> pl.DataFrame:
@@ -55,20 +56,31 @@ def _counts_its_nulls(column: Any, valid: Any) -> bool:
 
 
 def _compact_views(texts: pl.Series, kernels: Any) -> Any:
+    array = texts.to_arrow(compat_level=_VIEWS)
+    valid, views, *heaps = array.buffers()
+    if not (heaps or array.null_count):
+        return array
     if kernels and (rows := len(texts)):
-        array = texts.to_arrow(compat_level=_VIEWS)
-        valid, views, *heaps = array.buffers()
         addresses = ints([*(heap.address if heap else 0 for heap in heaps), 0])
+        sizes = ints([*(heap.size if heap else 0 for heap in heaps), 0])
         column = ints([valid.address if valid else 0, views.address, address_of(addresses), array.offset])
-        end = kernels.compact_end(column, rows, ints([*(heap.size if heap else 0 for heap in heaps), 0]))
-        if end >= 0:
+        if (end := kernels.compact_end(column, rows, sizes)) >= 0:
             last, used = divmod(end, 1 << 32)
             buffers = [valid, views, *heaps[:last], *([heaps[last][:used]] if used else ())]
             return pa.Array.from_buffers(array.type, rows, buffers, array.null_count, array.offset)
-        if (most := kernels.text_bytes(column, rows)) < _LARGEST_HEAP:
-            views, heap = pa.allocate_buffer(16 * rows), pa.allocate_buffer(most + PADDING)
-            size = kernels.compact(column, rows, views.address, heap.address)
-            valid = pa.concat_arrays([texts.is_not_null().to_arrow()]).buffers()[1] if texts.has_nulls() else None
-            return pa.Array.from_buffers(array.type, rows, [valid, views, heap[:size]], texts.null_count())
+        # Counting the bytes takes a pass. The heaps' size is enough, unless views share their texts.
+        copies = _copies(column, rows, sum(sizes), kernels) if sum(sizes) <= _MOST_GUESSED * rows else None
+        if copies := copies or _copies(column, rows, kernels.text_bytes(column, rows), kernels):
+            valid = pa.concat_arrays([texts.is_not_null().to_arrow()]).buffers()[1] if array.null_count else None
+            return pa.Array.from_buffers(array.type, rows, [valid, *copies], array.null_count)
     end_to_end = pl.read_ipc_stream(packed(texts.fill_null("").to_frame()).getvalue()).to_series()
     return where(texts.is_not_null(), end_to_end).rechunk().to_arrow(compat_level=_VIEWS)
+
+
+def _copies(column: Ints, rows: int, room: int, kernels: Any) -> tuple[Any, Any] | None:
+    """New views and their heap, if that can have so much room and needs no more."""
+    if room >= _LARGEST_HEAP:
+        return None
+    views, heap = pa.allocate_buffer(16 * rows), pa.allocate_buffer(room + PADDING)
+    size = kernels.compact(column, rows, views.address, heap.address, room)
+    return (views, heap[:size]) if size >= 0 else None

@@ -57,8 +57,8 @@ def compact_end(column: Ints, rows: int, heap_sizes: Ints) -> int:
     return heap << 32 | used
 
 
-def compact(column: Ints, rows: int, new_views: int, new_heap: int) -> int:
-    """Copy its views to one address, and its longer texts to another. Returns the size of those."""
+def compact(column: Ints, rows: int, new_views: int, new_heap: int, room: int) -> int:
+    """Copy its views to one address, and its longer texts to another. Returns their size, or -1 if over `room`."""
     valid, values, heaps, first = column[VALID], column[VALUES], column[HEAPS], column[FIRST_ROW]
     used = 0
     for row in range(rows):
@@ -66,6 +66,8 @@ def compact(column: Ints, rows: int, new_views: int, new_heap: int) -> int:
         if _is_valid(valid, first + row):
             head, tail = ints_at(view)[0], ints_at(view)[1]
         if head & _LOW_HALF > _INLINE:
+            if used + (head & _LOW_HALF) > room:
+                return -1
             tail = used << 32
             used += _put_text(new_heap + used, view, heaps)
         ints_at(new_views)[2 * row], ints_at(new_views)[2 * row + 1] = head, tail

@@ -29,8 +29,8 @@ def retouched(texts: pl.Series, edit: Edit) -> pl.Series | None:
 
     copying, editing, rows = compiled.load(packer), compiled.load(retoucher, releaser), len(texts)
     with packing.described([texts]) as [given]:
-        column = arrow.Column(editing, "vu", rows, 128, copying.text_bytes(given, rows))
-        size = copying.compact(given, rows, column.values, column.heap)
+        column = arrow.Column(editing, "vu", rows, 128, room := copying.text_bytes(given, rows))
+        size = copying.compact(given, rows, column.values, column.heap, room)
     if edit == "trim":
         is_done = editing.trim(column.values, rows, column.heap)
     else:

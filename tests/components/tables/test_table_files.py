@@ -92,6 +92,15 @@ def test_parquet_files_that_are_read_ahead_keep_their_order_and_their_errors(tmp
     assert reading(tmp_path, "PARQUET_READER", "n*/*.parquet", "n:long").failure().file.endswith("1.parquet")
 
 
+def test_parquet_files_may_differ_in_the_order_and_the_types_of_their_columns(tmp_path):
+    first = pl.DataFrame({"a": [1.5, float("nan")], "b": ["x", "y"]})
+    second = pl.DataFrame({"b": [7], "extra": [0], "a": ["2.5"]})
+    for name, frame in enumerate([first, second, first.clear(), first.select("b", "a"), first]):
+        frame.write_parquet(tmp_path / f"t{name}")
+    both = ["1.5|x", "|y"]
+    assert read(tmp_path, "PARQUET_READER", "t?", "a:number b") == [*both, "2.5|7", *both, *both]
+
+
 def test_parquet_checks_the_columns_that_nothing_wants(tmp_path):
     pl.DataFrame({"n": [1.0, 1.5], "text": ["a", "b"]}).write_parquet(tmp_path / "t")
     graph = GraphBuilder(tmp_path)
@@ -219,9 +228,10 @@ def test_arrow_keeps_every_text(tmp_path, either_way, texts, rows):
         assert table["text"].to_pylist() == texts
 
 
+@pytest.mark.parametrize("others", ["kept", "a text that is kept"])
 @pytest.mark.parametrize("secret", ["SECRET", "a rather long SECRET"])
-def test_arrow_holds_no_trace_of_what_was_left_out(either_way, secret):
-    texts = pl.Series("text", ["a text that is kept", secret, "another that is kept"])
+def test_arrow_holds_no_trace_of_what_was_left_out(either_way, secret, others):
+    texts = pl.Series("text", [others, secret, f"{others} too"])
     masked = pl.select(pl.when(texts != secret).then(texts)).to_series()
     for kept in (texts.filter(texts != secret), texts[:1], texts[2:], texts.gather([0, 0, 2]), masked):
         table, stream = table_of(kept.to_frame(), packing.Packing()), pa.BufferOutputStream()
@@ -229,6 +239,13 @@ def test_arrow_holds_no_trace_of_what_was_left_out(either_way, secret):
             writer.write_table(table)
         assert table["text"].to_pylist() == kept.to_list()
         assert b"SECRET" not in stream.getvalue().to_pybytes()
+
+
+def test_arrow_writes_out_a_text_that_many_records_share(either_way):
+    texts = pl.Series("text", ["one text for all the records", "and one more for a few"]).gather([0] * 500 + [1, 0])
+    table = table_of(texts.to_frame(), packing.Packing())
+    table.validate(full=True)
+    assert table["text"].to_pylist() == texts.to_list()
 
 
 def test_a_partition_in_arrow_holds_no_trace_of_the_others(tmp_path, either_way):
