@@ -27,8 +27,8 @@ def frame_of(batch: Any, packing: Packing) -> pl.DataFrame:
             if not (is_large and column.type == pa.string_view() and _is_sound_ascii(column, packing)):
                 column.validate(full=True)
         return pl.DataFrame(batch)
-    except (pa.ArrowException, pl.exceptions.PolarsError) as error:
-        raise FourleafError(f"the file is damaged: {error}") from error
+    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise FourleafError(f"the file is damaged, or has an unusual type of column: {error}") from error
 
 
 def table_of(frame: pl.DataFrame, packing: Packing) -> Any:

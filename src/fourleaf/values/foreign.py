@@ -37,6 +37,8 @@ def zone_for(field: Field, defaults: Defaults) -> Zone:
 
 def field_of(name: str, dtype: pl.DataType | DataTypeClass) -> Field:
     """The field that holds a column of this type. What no other field holds is a variant."""
+    if isinstance(dtype, pl.BaseExtension):
+        return field_of(name, dtype.ext_storage())
     if isinstance(dtype, pl.List | pl.Array) or (isinstance(dtype, pl.Map) and dtype.key == pl.String):
         inner = dtype.value if isinstance(dtype, pl.Map) else dtype.inner
         if not inner.is_nested():
@@ -79,8 +81,7 @@ def import_column(series: pl.Series, field: Field, defaults: Defaults, warn: War
 
     Dates and times without a zone are in the field's. NaN is null, and a duration is a number of milliseconds.
     """
-    if isinstance(series.dtype, pl.Categorical | pl.Enum):
-        series = series.cast(pl.String)
+    series = _plain(series)
     if field.container and series.dtype != pl.Null:
         column = _containers(series, field, defaults, warn)
     elif series.dtype == pl.String and field.type not in (FieldType.STRING, FieldType.VARIANT):
@@ -117,6 +118,17 @@ def export_frame(frame: pl.DataFrame, metadata: Metadata) -> pl.DataFrame:
     return frame.select(
         _json_column(frame[field.name]) if field.type is FieldType.VARIANT else field.name for field in metadata.fields
     )
+
+
+def _plain(series: pl.Series) -> pl.Series:
+    match dtype := series.dtype:
+        case pl.BaseExtension():
+            return _plain(series.ext.storage())
+        case pl.Categorical() | pl.Enum():
+            return series.cast(pl.String)
+        case pl.Datetime() if (dtype.time_zone or "").startswith(("+", "-")):  # Polars cannot work in such a zone
+            return series.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    return series
 
 
 def _scalars(series: pl.Series, field: Field, defaults: Defaults, warn: Warn | None) -> Column:

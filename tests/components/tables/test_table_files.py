@@ -1,3 +1,4 @@
+import shutil
 import struct
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from dbfread import DBF
+from pyarrow import feather
 from support.graphs import GraphBuilder
 from support.tables import AT, read, reading, writing
 
@@ -99,6 +101,47 @@ def test_parquet_files_may_differ_in_the_order_and_the_types_of_their_columns(tm
         frame.write_parquet(tmp_path / f"t{name}")
     both = ["1.5|x", "|y"]
     assert read(tmp_path, "PARQUET_READER", "t?", "a:number b") == [*both, "2.5|7", *both, *both]
+
+
+@pytest.mark.parametrize("url", ["t", "zip:(t.zip)#t"])
+def test_timestamps_as_spark_writes_them_keep_far_years(tmp_path, url):
+    times = [datetime(9999, 12, 31, 23, 59, 59), datetime(1, 1, 1)]
+    table = pa.table({"at": times, "all": [times[:1], []], "held": [{"at": times[0]}, None]})
+    pq.write_table(table, tmp_path / "t", use_deprecated_int96_timestamps=True, store_schema=False)
+    shutil.make_archive(tmp_path / "t", "zip", tmp_path, "t")
+    last, first = "9999-12-31", "0001-01-01"
+    fields = ["at:date", {"name": "all", "type": "date", "containerType": "list"}, "held:variant"]
+    assert read(tmp_path, "PARQUET_READER", url, fields) == [f"{last}|[{last}]|{{at={last} 23:59:59}}", f"{first}|[]|"]
+
+
+def test_timestamps_in_nanoseconds_keep_them(tmp_path):
+    pq.write_table(pa.table({"at": pa.array([1], pa.timestamp("ns"))}), tmp_path / "t", store_schema=False)
+    assert read(tmp_path, "PARQUET_READER", "t", "at") == ["1970-01-01 00:00:00.000000001"]
+
+
+def from_pyarrow(tmp_path, kind, column):
+    (pq.write_table if kind == "parquet" else feather.write_feather)(pa.table({"value": column}), tmp_path / "t")
+    return FORMATS[kind][1]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "clv"])
+@pytest.mark.parametrize(
+    ("column", "field", "line"),
+    [
+        (pa.array(['{"a": 1}'], pa.json_()), "value", '{"a": 1}'),
+        (pa.array([1], pa.bool8()), "value:integer", "1"),
+        (pa.array([0], pa.timestamp("ms", "+05:30")), "value:date", "1970-01-01"),
+        (pa.array([0], pa.timestamp("ms", "-03:30")), "value", "1970-01-01 00:00:00.000+00:00"),
+    ],
+)
+def test_other_programs_types_are_read(tmp_path, kind, column, field, line):
+    assert read(tmp_path, from_pyarrow(tmp_path, kind, column), "t", field) == [line]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "clv"])
+def test_a_type_that_cannot_be_read_is_no_fault_of_ours(tmp_path, kind):
+    reader = from_pyarrow(tmp_path, kind, pa.array([Decimal(1)], pa.decimal256(50, 2)))
+    assert "unusual type of column" in reading(tmp_path, reader, "t", "value").failure().message
 
 
 def test_parquet_checks_the_columns_that_nothing_wants(tmp_path):

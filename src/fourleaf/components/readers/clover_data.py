@@ -9,7 +9,7 @@ import polars as pl
 
 from fourleaf.components.arrow_files import STREAM_END, STREAM_START, noted_metadata
 from fourleaf.components.readers.intake import Intake, Selection
-from fourleaf.components.readers.tabular import COPIES, SELF_DESCRIBED, FrameReader
+from fourleaf.components.readers.tabular import COPIES, SELF_DESCRIBED, FrameReader, unreadable
 from fourleaf.components.seekable import seekable
 from fourleaf.engine.options import INTEGER, option
 from fourleaf.errors import FourleafError, require_extra
@@ -65,8 +65,8 @@ class CloverDataReader(FrameReader):
                 mapped = MappedFile.of(source)
                 for schema, parts in _tables(mapped.stream if mapped else stream):
                     yield from self._table(schema, mapped.passing(parts) if mapped else parts, io)
-            except (pa.ArrowException, OSError, pl.exceptions.PolarsError) as error:
-                raise FourleafError(f"the file is damaged: {error}") from error
+            except (pa.ArrowException, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+                raise unreadable("Arrow", error) from error
 
     def _table(self, schema: Any, parts: Iterable[Any], io: Io) -> Iterator[Batch]:
         from fourleaf.components.arrow_batches import frame_of

@@ -7,7 +7,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from fourleaf.components.readers.tabular import FrameReader
+from fourleaf.components.readers.parquet_scans import scan_of
+from fourleaf.components.readers.tabular import FrameReader, unreadable
 from fourleaf.components.seekable import seekable
 from fourleaf.errors import FourleafError
 from fourleaf.values.column_names import columns_for
@@ -88,7 +89,7 @@ class ParquetReader(FrameReader):
                 return
 
     def _start(self, file: Path | IO[bytes], source: Source, io: Io) -> _Started:
-        scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        scan = scan_of(file)
         schema = scan.collect_schema()
         if not (plan := self._plans.get(key := tuple(schema.items()))):
             plan = self._plans[key] = self._plan(schema, io)
@@ -115,5 +116,4 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
-        raise FourleafError(f"this is no Parquet file, or it is damaged: {reason}") from error
+        raise unreadable("Parquet", error) from error

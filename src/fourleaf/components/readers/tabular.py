@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from fourleaf.storage.incremental import FileMarks
     from fourleaf.storage.source import Source
 
+# Or else Polars refuses a whole file over a zone such as +05:30, which pandas writes.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 COPIES = Port("The same records again.", required=False, repeats=True)
 SELF_DESCRIBED = Port("The records. Without metadata, they are as the first file describes them.", late=True)
@@ -125,6 +128,11 @@ class FrameReader(TableReader):
         await super().run(io)
         if 0 not in self.declared:
             raise FourleafError("no file was found to take the metadata from: give the edge metadata")
+
+
+def unreadable(format: str, error: BaseException) -> FourleafError:
+    reason = str(error).partition("\n")[0]
+    return FourleafError(f"this is no {format} file, or it is damaged or has an unusual type of column: {reason}")
 
 
 def _require_room(first: Metadata, field: Field) -> None:
