@@ -93,6 +93,12 @@ def test_reading_ahead_changes_no_value(tmp_path):
     assert len(outputs[0][1]) == 42
 
 
+@pytest.mark.parametrize("splitter", ["plain", "compiled"])
+def test_lenient_reading_drops_only_the_surplus(tmp_path, splitter):
+    graph = reading(tmp_path, 'H|7|"A|n"\nH|8|"Bo"|"x\nH|9|y"\n', quotedStrings=True, dataPolicy="lenient")
+    assert graph.run(tuning=Tuning(splitter=splitter)).lines("R") == ["A|n", "Bo", "total 0"]
+
+
 def test_a_limit_counts_across_the_ports_in_the_order_of_the_file(tmp_path):
     result = reading(tmp_path, ORDERS, numRecords=3).run()
     assert (result.lines("R"), result.lines("R:1")) == (["Ann"], LINES[:2])

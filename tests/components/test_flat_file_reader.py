@@ -14,6 +14,7 @@ from support.reading import TUNINGS, read
 
 PARTS = "code:integer part"
 QUOTED = {"quotedStrings": True, "quoteCharacter": '"'}
+KEEP = {"extraColumnHandling": "addToLast"}
 BOLT_NUT = [(1, "bolt"), (2, "nut")]
 FIXED = {"type": "fixed", "fieldDelimiter": None}
 LEGACY = {"fieldDelimiter": None, "recordDelimiter": None}
@@ -46,7 +47,12 @@ READABLE = {
     "lines of blanks": ("1,bolt\n  \t\r\n2,nut\n ", PARTS, {}, {}, BOLT_NUT),
     "short rows filled": ("1\n2,nut\n3", PARTS, {}, {"missingColumnHandling": "fillWithNull"}, [(1, None), (2, "nut"), (3, None)]),
     "missing is null under any marker": ("1\n2,\n", PARTS, {"nullValue": "-"}, {"missingColumnHandling": "fillWithNull"}, [(1, None), (2, "")]),
-    "surplus kept": ("1,a,b,c\n", PARTS, {}, {"extraColumnHandling": "addToLast"}, [(1, "a,b,c")]),
+    "surplus kept": ("1,a,b,c\n", PARTS, {}, KEEP, [(1, "a,b,c")]),
+    "surplus after a quoted value": ('1,"a",b\n2,"c,d"\n3,"e","f"', PARTS, {}, QUOTED | KEEP, [(1, '"a",b'), (2, "c,d"), (3, '"e","f"')]),
+    "surplus that spans lines": ('1,a,"b\n7,c",d\r\n2,nut\n', PARTS, {}, QUOTED | KEEP, [(1, 'a,"b\n7,c",d'), (2, "nut")]),
+    "stray quotes in the surplus": ('1,a,"b" c\n2,d,"e\n3,f\n', PARTS, {}, QUOTED | KEEP, [(1, 'a,"b" c'), (2, 'd,"e'), (3, "f")]),
+    "surplus after the only field": ('"a",b\n"c"\n', "part", {}, QUOTED | KEEP, [('"a",b',), ("c",)]),
+    "surplus under old metadata": ('a;b;"c";d\n', OLD_FIELDS, LEGACY, QUOTED | KEEP, [("a", "b", '"c";d')]),
     "inch mark unquoted": ('1,5" nail\n2,"6"" nail"\n', PARTS, {}, QUOTED, [(1, '5" nail'), (2, '6" nail')]),
     "loose quotes": ('1,"5" nail"\n2,"nail 6""\n', PARTS, {}, QUOTED | {"looseQuotes": True}, [(1, '5" nail'), (2, 'nail 6"')]),
     "blanks around a quoted number": (' "1" ,bolt\n', PARTS, {}, QUOTED, [(1, "bolt")]),
@@ -84,7 +90,7 @@ READABLE = {
     "bad rows past the limit": (b"1,bolt\n2,nut\nx\n\xff\n", PARTS, {}, {"numRecords": 2}, BOLT_NUT),
     "the limit counts good rows": ("x\n1,bolt\ny\n2,nut\n3,pin\n", PARTS, {}, {"numRecords": 2, "dataPolicy": "lenient"}, BOLT_NUT),
     "fixed with shifts": ("ab-čd\nef-gh\n", [*sized(a=2), {"name": "b", "size": 2, "shift": 1}, {"name": "c", "size": 1, "shift": -4}], FIXED, {}, [("ab", "čd", "b"), ("ef", "gh", "f")]),
-    "surplus of a fixed line": ("abcde\n", sized(a=2, b=1), FIXED, {"extraColumnHandling": "addToLast"}, [("ab", "cde")]),
+    "surplus of a fixed line": ("abcde\n", sized(a=2, b=1), FIXED, KEEP, [("ab", "cde")]),
     "bytes among text": (b"\xff,\xc3\xa9\n,b\n", "a:byte b", {}, {}, [(b"\xff", "é"), (None, "b")]),
     "fixed with CRLF and padding": ("abč  \r\n\r\ndef", sized(a=2, b=1), FIXED, {}, [("ab", "č"), ("de", "f")]),
     "fixed and a last newline": ("abcdef\n", sized(a=2, b=1), FIXED | {"recordDelimiter": None}, {}, [("ab", "c"), ("de", "f")]),

@@ -102,7 +102,7 @@ class RecordParser:
         self.layout, self._defaults = layout, defaults
         self._columns = Columns(layout, set(layout.metadata.names), defaults)
         self._readers = [self._reader(field) for field in layout.fields]
-        self.reads_ahead = not (layout.has_bytes or layout.dialect.surplus_to_last_field)
+        self.reads_ahead = not layout.has_bytes
 
     def plain_records(self, cut: Cut) -> Records:
         """The cut is a guess that all the text ahead has this layout. What is beyond doubt in it holds for a record
@@ -136,14 +136,10 @@ class RecordParser:
     def _reader(self, field: Field) -> Callable[[bytes | None], Any]:
         leading, trailing = self.layout.trims(field)
         keeps_a_blank = bool(self.layout.size_of(field)) and field.type is FieldType.STRING and not leading
-        is_last, ends = field is self.layout.fields[-1], self.layout.metadata.field_delimiters
-        surplus_from = ends if is_last and self.layout.dialect.surplus_to_last_field else ()
 
         def read(cell: bytes | None) -> Any:
             text = None if cell is None else cell.decode()
             if text:
-                for end in surplus_from:
-                    text = text.partition(end)[0]
                 text = text.lstrip(BLANKS) if leading else text
                 text = (text.rstrip(BLANKS) or text[:1] * keeps_a_blank) if trailing else text
             return read_value(text, field, self._defaults, False)

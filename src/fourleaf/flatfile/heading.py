@@ -11,7 +11,7 @@ from fourleaf.errors import FourleafError
 from fourleaf.flatfile.cuts import Cut
 from fourleaf.flatfile.layout import Layout
 from fourleaf.flatfile.line_breaks import with_own_line_break
-from fourleaf.flatfile.splitter import ABSENT
+from fourleaf.flatfile.splitter import ABSENT, KEPT
 from fourleaf.model.metadata import Field
 from fourleaf.values.column_names import loose_name
 
@@ -149,5 +149,5 @@ def _for_any_line(layout: Layout) -> Layout:
     if metadata.layout == "delimited" and not any(field.delimiters for field in layout.fields):
         fields = tuple(Field(str(column)) for column in range(len(layout.fields) + _SPARE_COLUMNS))
         metadata = replace(metadata, fields=fields if layout.declared_record_ends else layout.fields)
-    dialect = replace(layout.dialect, pads_short_records=True, surplus_to_last_field=True, trim_leading=True)
+    dialect = replace(layout.dialect, pads_short_records=True, surplus=KEPT, trim_leading=True)
     return replace(layout, metadata=metadata, dialect=dialect)

@@ -31,7 +31,7 @@ class Dialect:
     trim_trailing: bool | None = None
     collapses_delimiters: bool = False
     pads_short_records: bool = False
-    surplus_to_last_field: bool = False
+    surplus: int = slots.REFUSED  # what follows the last field: or KEPT in it, or DROPPED
     line_breaks_in_fields: bool = False
     skips_blank_lines: bool = True
     sizes_in_bytes: bool = False
@@ -177,7 +177,7 @@ class Layout:
             slots.OTHER_QUOTE: quotes[-1],
             slots.LOOSE_QUOTES: self.dialect.loose_quotes,
             slots.PADS_SHORT: self.dialect.pads_short_records,
-            slots.KEEPS_SURPLUS: self.dialect.surplus_to_last_field,
+            slots.SURPLUS: self.dialect.surplus,
             slots.SKIPS_BLANK: self._skips_blank,
             slots.SPANS_LINES: self._spans_lines and not self.dialect.line_breaks_in_fields,
             slots.FILLER: self._width - self._offsets[-1] - self.fields[-1].size if self._width else 0,
@@ -251,9 +251,14 @@ class Layout:
         return () if self.size_of(field) and is_byte_based(field) else self.record_ends
 
     def _surplus_ends(self, field: Field) -> tuple[bytes, ...]:
-        if field is not self.fields[-1] or len(self.fields) == 1 or self.dialect.surplus_to_last_field:
+        if field is not self.fields[-1]:
             return ()
-        return self._encoded(self.metadata.field_delimiters)
+        usual = self._encoded(self.metadata.field_delimiters)
+        if self.dialect.surplus != slots.KEPT:
+            return usual if len(self.fields) > 1 else ()
+        # The field takes the rest of the line, so its parts matter only in that they may be quoted.
+        before = self.ends(self.fields[-2]) if len(self.fields) > 1 else ()
+        return (usual or before) if self.dialect.quotes else ()
 
     def _adapted(self, ends: tuple[str, ...]) -> list[str]:
         """`ends`, and each that ends in a line break also with the file's own."""

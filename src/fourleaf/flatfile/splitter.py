@@ -30,7 +30,7 @@ from fourleaf.flatfile.machine import (
     OTHER_QUOTE,
     LOOSE_QUOTES,
     PADS_SHORT,
-    KEEPS_SURPLUS,
+    SURPLUS,
     SKIPS_BLANK,
     SPANS_LINES,  # fields may hold the line break that ends the last one, as long as no two records merge
     FILLER,  # characters between the last fixed field and the record's end
@@ -43,6 +43,7 @@ from fourleaf.flatfile.machine import (
 SIZE, SHIFT, OFFSET, COUNTS_BYTES, ENDS, EARLY_ENDS, SURPLUS_ENDS, STOPS, QUOTABLE, TRIMS = range(10)
 COLLAPSES, ENDS_AT_EOF, FIELD_SLOTS = range(10, 13)
 LEADING, TRAILING = 1, 2  # the bits of TRIMS
+REFUSED, KEPT, DROPPED = range(3)  # the values of SURPLUS
 ANY_BYTE = NONE = -1
 
 # The slots of a call: what it is asked, and what it answers.
@@ -136,7 +137,7 @@ def _cut_evenly_fixed(data: Bytes, start: int, end: int, plan: Ints, cells: Ints
 
 def _cut_record(data: Bytes, start: int, end: int, plan: Ints, cells: Ints, slot: int) -> tuple[int, int, int, int]:
     """Where the next record starts, how far the text was looked at, and the record's fault with its field."""
-    at, fault, field, last = start, SOUND, 0, plan[FIELDS] - 1
+    at, reach, fault, field, last = start, start, SOUND, 0, plan[FIELDS] - 1
     if plan[SPANS_LINES] and not _delimiter_at(data, at, end, plan, plan[FIRST_FIELD + ENDS]):
         at += _delimiter_at(data, at, end, plan, plan[RECORD_ENDS])
         if at > start:
@@ -150,26 +151,33 @@ def _cut_record(data: Bytes, start: int, end: int, plan: Ints, cells: Ints, slot
                 cell, at, fault = _end_fixed(data, cell, at, end, plan, own)
         else:
             cell, at, fault = _cut_delimited(data, at, end, plan, own)
+            if fault == TOO_MANY:
+                stop, at, reach, fault = _cut_surplus(data, at, end, plan, own)
+                cell = before | stop << 32 if plan[SURPLUS] == KEPT else cell
+                fault = TOO_MANY if plan[SURPLUS] == REFUSED else fault
         cells[slot + field] = cell
         if fault == SOUND:
             continue
         if fault in (TOO_FEW, CUT_OFF):
-            return at, at, _judge_short(data, start, at, plan, cells, slot, field, fault), field
-        if fault == TOO_MANY:
-            after, at = _after_surplus(data, at, end, plan, own)
-        else:  # a stray quote must not take the following lines with it
-            after = _next_record(data, before, end, plan)
-        return after, max(after, at), fault, field
-    return at, at, fault, field
+            fault = _judge_short(data, start, at, plan, cells, slot, field, fault)
+        elif fault != TOO_MANY:  # a stray quote must not take the following lines with it
+            at, reach = _next_record(data, before, end, plan), at
+        break
+    return at, max(at, reach), fault, field
 
 
-def _after_surplus(data: Bytes, at: int, end: int, plan: Ints, own: int) -> tuple[int, int]:
-    """Where the next record starts, and how far the text was looked at. Quoted surplus values may span lines."""
-    reach, fault = at, TOO_MANY
-    while fault == TOO_MANY and plan[own + QUOTABLE] and not plan[own + SIZE]:
-        at = reach + _delimiter_at(data, reach, end, plan, plan[own + SURPLUS_ENDS])
-        _, reach, fault = _cut_delimited(data, at, end, plan, own)
-    return reach if fault in (SOUND, TOO_FEW, CUT_OFF) else _next_record(data, at, end, plan), reach
+def _cut_surplus(data: Bytes, at: int, end: int, plan: Ints, own: int) -> tuple[int, int, int, int]:
+    """Where the surplus values stop, where the next record starts, how far the text was looked at, and the fault.
+
+    Quoted ones may span lines. A stray quote among them is text.
+    """
+    cell, reach, fault = ABSENT, at, TOO_MANY
+    while fault == TOO_MANY:
+        at += _delimiter_at(data, at, end, plan, plan[own + SURPLUS_ENDS])
+        cell, seen, _ = _cut_delimited(data, at, end, plan, own)
+        cell, at, fault = _cut_unquoted(data, at if cell == ABSENT else cell >> 32, end, plan, own)
+        reach = max(reach, seen)
+    return cell >> 32, at, reach, fault
 
 
 def _unmerged(data: Bytes, after: int, plan: Ints, cells: Ints, slot: int) -> tuple[int, int, int]:
@@ -209,6 +217,10 @@ def _cut_delimited(data: Bytes, start: int, end: int, plan: Ints, own: int) -> t
         opening = _after_padding(data, start, end, plan, own) if plan[own + TRIMS] & LEADING else start
         if opening < end and (data[opening] == plan[QUOTE] or data[opening] == plan[OTHER_QUOTE]):
             return _cut_quoted(data, opening, end, plan, own)
+    return _cut_unquoted(data, start, end, plan, own)
+
+
+def _cut_unquoted(data: Bytes, start: int, end: int, plan: Ints, own: int) -> tuple[int, int, int]:
     at = start
     while True:
         at = _next_stop(data, at, end, plan[own + STOPS])
@@ -281,11 +293,11 @@ def _end_fixed(data: Bytes, cell: int, at: int, end: int, plan: Ints, own: int) 
     if not plan[plan[RECORD_ENDS]]:
         return cell, stop, SOUND
     found, length = _next_delimiter(data, at, end, end, plan, plan[RECORD_ENDS], plan[RECORD_STOPS])
-    if found <= stop or _after_blanks(data, stop, found) == found:
+    if found <= stop or _after_blanks(data, stop, found) == found or plan[SURPLUS] == DROPPED:
         return cell, found + length, SOUND
-    if plan[KEEPS_SURPLUS]:
+    if plan[SURPLUS] == KEPT:
         return cell & START_BITS | found << 32, found + length, SOUND
-    return cell, found, TOO_MANY
+    return cell, found + length, TOO_MANY
 
 
 def _moved(data: Bytes, first: int, at: int, end: int, count: int, counts_bytes: int) -> int:

@@ -80,7 +80,8 @@ class ComplexDataReader(TextOptions, FileReader, Scripted):
         layouts = {state: Layout(one, self.dialect(one, self._charset)) for state, one in records.items()}
         self._has_bytes = any(layout.has_bytes for layout in layouts.values())
         codec = codec_to_cut(self._charset, self._has_bytes)
-        changes = {"sizes_in_bytes": codec != "utf-8", "surplus_to_last_field": self.policy == "lenient"}
+        surplus = splitter.DROPPED if self.policy == "lenient" else splitter.REFUSED
+        changes = {"sizes_in_bytes": codec != "utf-8", "surplus": surplus}
         self._layouts = {
             state: replace(layout, codec=codec, dialect=replace(layout.dialect, **changes))  # type: ignore[arg-type]
             for state, layout in layouts.items()

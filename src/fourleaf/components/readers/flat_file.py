@@ -18,6 +18,7 @@ from fourleaf.flatfile.blocks import MappedBlocks
 from fourleaf.flatfile.layout import LONGEST_RECORD, LONGEST_RECORD_ALLOWED, Dialect, Layout, binary_format
 from fourleaf.flatfile.reading import LARGE_FILE, Reading
 from fourleaf.flatfile.spans import can_divide, record_span
+from fourleaf.flatfile.splitter import KEPT, REFUSED
 from fourleaf.flatfile.stream import codec_to_cut
 from fourleaf.model.metadata import FieldType, Metadata
 from fourleaf.values.charsets import codec_of
@@ -124,7 +125,7 @@ class FlatFileReader(TextOptions, IncrementalReader):
             super().dialect(metadata, charset),
             loose_quotes=self.loose_quotes,
             pads_short_records=self.missing_columns == "fillWithNull",
-            surplus_to_last_field=self.extra_columns == "addToLast",
+            surplus=KEPT if self.extra_columns == "addToLast" else REFUSED,
             line_breaks_in_fields=self.line_breaks_in_fields,
             longest_record=self.longest_record,
         )
