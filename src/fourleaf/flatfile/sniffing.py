@@ -76,6 +76,8 @@ def head_of(rows: Sequence[Row], skipped: int | None = None) -> Head | None:
         return _head(rows, skipped - 1, True) if skipped else _head(rows, 0, False)
     width = _usual_width(rows)
     start = next((number for number in filled if _is_full(rows[number], width)), filled[0])
+    if _is_one_column([rows[number] for number in filled], filled.index(start)) and start - 1 in filled:
+        return _head(rows[: filled[0] + 1], filled[0], not _is_record(rows[filled[0]]))
     above = max((number for number in filled if number < start), default=None)
     is_record = _is_record(rows[start])
     if above is not None and not _is_record(rows[above]):
@@ -88,6 +90,22 @@ def head_of(rows: Sequence[Row], skipped: int | None = None) -> Head | None:
             return _head(rows, above, True)
     # With no header to tell them from, the rows above may as well be records.
     return _head(rows, filled[0], False) if is_record else _head(rows, start, True)
+
+
+def _is_one_column(rows: Sequence[Row], start: int) -> bool:
+    """Whether the rows above `start` are no title, but the top of a list in which some values hold the delimiter."""
+    if not start or any(cell.strip() for row in rows[:start] for cell in row[1:]):
+        return False
+    header, *records = wide = [row for row in rows if any(map(str.strip, row[1:]))] or [rows[start]]
+    if _is_record(header):
+        return True
+    columns = ([cell for cell in column if cell.strip()] for column in zip(*records, strict=False))
+    if any(column and all(map(looks_typed, column)) for column in columns):
+        return False
+    is_prose = len(header) == 2 and all(row[1].startswith(" ") for row in wide)
+    has_gaps = any(len(row) == 1 for row in rows[start : start + len(wide)])
+    recurs = len(header) == 2 and any(set(header) & set(row) - {""} for row in records if row != header)
+    return is_prose or has_gaps or recurs or start > len(wide)
 
 
 def _head(rows: Sequence[Row], start: int, has_header: bool) -> Head:
