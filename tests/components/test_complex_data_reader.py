@@ -24,13 +24,14 @@ function integer nextOutput(integer state, integer seq) {
 }"""
 
 
-def reading(folder, content, selector="*H\\||0_=0\n*L\\||1_=1\n", **attributes):
+def reading(folder, content, selector="*H\\||0_=0\n*L\\||1_=1\n", end="\\n", **attributes):
     (folder / "in.txt").write_bytes(content.encode() if isinstance(content, str) else content)
     graph = GraphBuilder(folder)
     kind = "" if "consume" in selector else "kind "
-    states = (
-        f"{graph.record(kind + 'id:integer name')}:head\n{graph.record(kind + 'part price:decimal(5,2)')}:line\n:end"
+    head, line = (
+        graph.record(kind + one, recordDelimiter=end) for one in ("id:integer name", "part price:decimal(5,2)")
     )
+    states = f"{head}:head\n{line}:line\n:end"
     graph.node(
         "R",
         "COMPLEX_DATA_READER",
@@ -57,6 +58,10 @@ def reading(folder, content, selector="*H\\||0_=0\n*L\\||1_=1\n", **attributes):
         (ORDERS, {}),
         ("\ufeff" + ORDERS.replace("\n", "\r\n").rstrip(), {}),
         (ORDERS.replace("\n", "\r"), {}),
+        (ORDERS.replace("\n", "\r") + "\n", {}),
+        (ORDERS.replace("\n", "\r\r\n"), {}),
+        ("Orders\r\r\nof May\r\r\n" + ORDERS.replace("\n", "\r\r\n"), {"skipSourceRows": 2}),
+        ("Orders\r\r" + ORDERS.replace("\n", "\r"), {"skipSourceRows": 2}),
         ("\n" + ORDERS.replace("\n", "\n \n"), {}),
         ("Orders\r\nof May\r\n" + ORDERS, {"skipSourceRows": 2}),
         (re.sub(r"[^|\n]+", r'"\g<0>"', ORDERS), {"quotedStrings": True}),
@@ -97,6 +102,12 @@ def test_reading_ahead_changes_no_value(tmp_path):
 def test_lenient_reading_drops_only_the_surplus(tmp_path, splitter):
     graph = reading(tmp_path, 'H|7|"A|n"\nH|8|"Bo"|"x\nH|9|y"\n', quotedStrings=True, dataPolicy="lenient")
     assert graph.run(tuning=Tuning(splitter=splitter)).lines("R") == ["A|n", "Bo", "total 0"]
+
+
+@pytest.mark.parametrize(("named", "own"), [("\\r\\n", "\r\n"), ("\\r", "\r")])
+def test_a_line_feed_is_text_where_lines_end_otherwise(tmp_path, named, own):
+    graph = reading(tmp_path, ORDERS.replace("\n", own).replace("Ann", "A\nn"), end=named)
+    assert graph.run().lines("R:1") == LINES
 
 
 def test_a_limit_counts_across_the_ports_in_the_order_of_the_file(tmp_path):

@@ -12,7 +12,7 @@ from fourleaf.errors import FourleafError
 from fourleaf.flatfile.batch import without_rows
 from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.columns import Columns
-from fourleaf.flatfile.cuts import Cut, Cutter
+from fourleaf.flatfile.cuts import HEAD_BYTES, Cut, Cutter
 from fourleaf.flatfile.layout import Layout
 from fourleaf.flatfile.splitter import START_BITS
 from fourleaf.flatfile.stream import Text
@@ -21,7 +21,7 @@ from fourleaf.model.settings import Defaults
 from fourleaf.values.frames import to_values
 from fourleaf.values.text import BLANKS, read_value
 
-_AHEAD = 1 << 16  # the fewest bytes in view, unless the file ends
+_AHEAD = HEAD_BYTES  # the fewest bytes in view, unless the file ends
 _READ_AHEAD = 1 << 18  # bytes
 
 Records = dict[int, tuple[Any, ...]]  # by the offset at which each starts: where it stops, and then its values
@@ -52,11 +52,9 @@ class Cursor:
         self._at += size
         self.starts_line = self._data[self._at - 1] in b"\r\n" if size else self.starts_line
 
-    def skip_lines(self, count: int) -> None:
-        while count > 0 and (ahead := self.peek()):
-            line = ahead.splitlines(keepends=True)[0]
-            self.skip(len(line))
-            count -= self.starts_line
+    def skip_records(self, layout: Layout, count: int) -> None:
+        while count > 0 and self._cut(layout).rows:
+            count -= 1
 
     def read(self, parser: RecordParser) -> list[Any] | None:
         """The values of the next record, or None at the end."""

@@ -11,6 +11,7 @@ from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.layout import Layout
 from fourleaf.flatfile.machine import Ints, ints
 
+HEAD_BYTES = 1 << 16  # the start of a file that tells how it is laid out
 _MOST_CELLS = 1 << 22  # in one cut: this bounds a batch, however short its lines and however many its fields
 
 
@@ -35,6 +36,10 @@ class Cut:
     def span(self, row: int) -> tuple[int, int]:
         cell = self.cells[(row + 1) * self.width - 1]
         return cell & splitter.START_BITS, cell >> 32
+
+    @property
+    def sound_rows(self) -> int:
+        return self.rows - len(self.faults)
 
     @property
     def is_overlong(self) -> bool:
@@ -90,6 +95,15 @@ class Cutter:
         stop += has_final_lf and stop == end - 1
         noted = faults[: call[splitter.FAULTS]].tolist()
         return Cut(self.layout, data, start, stop, call[splitter.ROWS], cells, noted, memory, self.kernels)
+
+
+def cut_head(layout: Layout, head: bytes, lines: int, kernels: Any = None) -> Cut:
+    """The first so many lines of a file's `head`, empty ones too."""
+    buffers = Buffers()
+    data = buffers.take(len(head))
+    data[: len(head)] = head
+    is_last = len(head) < HEAD_BYTES
+    return Cutter(layout, buffers, kernels).cut(data, 0, len(head), is_last=is_last, most_rows=lines, keep_blank=True)
 
 
 def _ends_in_lone_lf(data: mmap.mmap, start: int, end: int) -> bool:

@@ -15,7 +15,6 @@ from fourleaf.flatfile.splitter import ABSENT, KEPT
 from fourleaf.model.metadata import Field
 from fourleaf.values.column_names import loose_name
 
-HEAD_BYTES = 1 << 16
 _LINES_LOOKED_AT = 20  # beyond the skipped ones
 _MOST_SKIPPED = 100  # lines that are searched for a header
 _SPARE_COLUMNS = 200
@@ -28,9 +27,7 @@ class Heading:
     def __init__(self, head: bytes, layout: Layout, skipped: int, cut: Callable[[Layout, bytes, int], Cut]) -> None:
         """`cut` gives the first so many lines of a text, empty ones too."""
         self._head, self._skipped, self._cut = head, skipped, cut
-        self.layout = with_own_line_break(
-            layout, head, lambda one: cut(one, head, _LINES_LOOKED_AT), has_header=skipped > 0
-        )
+        self.layout = with_own_line_break(layout, head, cut, has_header=skipped > 0)
 
     def repeats(self, earlier: Heading) -> bool:
         """Whether the file starts with just the same header as one that has been looked at."""

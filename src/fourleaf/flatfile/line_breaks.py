@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
-from fourleaf.flatfile.cuts import Cut
+from fourleaf.flatfile.cuts import Cut, cut_head
 from fourleaf.flatfile.layout import Layout
 
+_LINES_TRIED = 20
 
-def with_own_line_break(layout: Layout, head: bytes, cut: Callable[[Layout], Cut], *, has_header: bool) -> Layout:
-    """The layout for a file that starts with `head`. `cut` gives its first lines under some layout."""
+
+def with_own_line_break(
+    layout: Layout, head: bytes, cut_lines: Callable[[Layout, bytes, int], Cut], *, has_header: bool
+) -> Layout:
+    """The layout for a file that starts with `head`."""
+
+    def cut(tried: Layout) -> Cut:
+        return cut_lines(tried, head, _LINES_TRIED)
+
     declared, last = layout.declared_record_ends, layout.fields[-1]
     if layout.has_bytes and (layout.size_of(last) or "\n".encode(layout.codec) != b"\n"):
         return layout
@@ -32,7 +41,13 @@ def with_own_line_break(layout: Layout, head: bytes, cut: Callable[[Layout], Cut
     return either if feeds > pairs and _is_better(cut(either), cut(layout), fewest=2) else layout
 
 
+def best_cut(layouts: Collection[Layout], tried: Layout, head: bytes, lines: int) -> Cut:
+    """For a file with several kinds of record: the cut by the one that fits best, under the line break of `tried`."""
+    cuts = (cut_head(replace(one, line_break=tried.line_break), head, lines) for one in layouts)
+    return max(cuts, key=lambda cut: cut.sound_rows)
+
+
 def _is_better(other: Cut, usual: Cut, fewest: int) -> bool:
     """The usual way stands if it gives at least the `fewest` lines, all sound."""
     is_in_doubt = usual.rows < fewest or bool(usual.faults)
-    return is_in_doubt and other.rows - len(other.faults) > usual.rows - len(usual.faults)
+    return is_in_doubt and other.sound_rows > usual.sound_rows

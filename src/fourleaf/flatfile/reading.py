@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 from fourleaf.flatfile.blocks import Blocks, MappedBlocks, StreamBlocks
 from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.columns import Columns
-from fourleaf.flatfile.cuts import Cut, Cutter
+from fourleaf.flatfile.cuts import HEAD_BYTES, Cutter, cut_head
 from fourleaf.flatfile.gathering import Gathering
-from fourleaf.flatfile.heading import HEAD_BYTES, Heading
+from fourleaf.flatfile.heading import Heading
 from fourleaf.flatfile.layout import Layout
 from fourleaf.flatfile.stream import Text
 from fourleaf.model.settings import Defaults, Tuning
@@ -54,7 +54,7 @@ class Reading:
         return Text(stream, self._layout.dialect.charset, self._layout.has_bytes, lambda: self._kernels)
 
     def heading(self, text: Text, skipped: int) -> Heading:
-        return Heading(text.peek(HEAD_BYTES), self._layout, skipped, self._cut_head)
+        return Heading(text.peek(HEAD_BYTES), self._layout, skipped, partial(cut_head, kernels=self._kernels))
 
     def blocks(self, text: Text, layout: Layout, file: BinaryIO | None, *, is_growing: bool, scale: int = 1) -> Blocks:
         """`file` is the text's own, if it is a plain local one that is worth mapping. `scale` enlarges its blocks."""
@@ -80,12 +80,3 @@ class Reading:
         """Go over to the compiled kernels once the work, in bytes, is worth loading them."""
         self._work += done
         self._kernels = self._kernels or splitting_kernels(self._work + coming, self._tuning)
-
-    def _cut_head(self, layout: Layout, head: bytes, lines: int) -> Cut:
-        buffers = Buffers()
-        data = buffers.take(len(head))
-        data[: len(head)] = head
-        is_last = len(head) < HEAD_BYTES
-        return Cutter(layout, buffers, self._kernels).cut(
-            data, 0, len(head), is_last=is_last, most_rows=lines, keep_blank=True
-        )

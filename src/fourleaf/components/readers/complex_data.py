@@ -3,6 +3,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -23,10 +24,12 @@ from fourleaf.errors import FourleafError, suggestion
 from fourleaf.flatfile import splitter
 from fourleaf.flatfile.batch import Batch
 from fourleaf.flatfile.cursor import Cursor, RecordParser
-from fourleaf.flatfile.layout import Layout
+from fourleaf.flatfile.layout import Dialect, Layout
+from fourleaf.flatfile.line_breaks import best_cut, with_own_line_break
 from fourleaf.flatfile.reading import kernels_for, splitting_kernels
 from fourleaf.flatfile.stream import Text, codec_to_cut
-from fourleaf.model.metadata import Metadata
+from fourleaf.model.metadata import Field, Metadata
+from fourleaf.model.settings import Defaults
 from fourleaf.storage.source import Source
 from fourleaf.values.storing import initial_value
 
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
 _HELD = 1 << 13  # records
 _MOST_IDLE_STEPS = 100_000
 _EMPTY_LINE = re.compile(rb"[ \t]*(\r\n|\r|\n)")
+_LINE = Metadata("line", (Field("text"),), record_delimiters=("\n",))
 _IF_A_TITLE = "; if it is a title, set skipSourceRows"
 _NO_JAVA = 'Java does not run here: use selectorProperties, where a last rule "*|99_=0" gives a default state'
 
@@ -86,6 +90,7 @@ class ComplexDataReader(TextOptions, FileReader, Scripted):
             state: replace(layout, codec=codec, dialect=replace(layout.dialect, **changes))  # type: ignore[arg-type]
             for state, layout in layouts.items()
         }
+        self._title = Layout(_LINE, Dialect(self._charset, sizes_in_bytes=codec != "utf-8"), codec)
         with wiring.checking("selectorProperties"):
             quotes = "".join(layout.dialect.quotes for layout in layouts.values())
             self._selector = PrefixSelector(self.selector, self._states, codec, quotes)
@@ -128,9 +133,8 @@ class ComplexDataReader(TextOptions, FileReader, Scripted):
             kernels = splitting_kernels(source.size or 0, io.run.tuning)
             text = Text(stream, self._charset, self._has_bytes, lambda: kernels)
             cursor = Cursor(text, io.run.tuning.block_bytes, kernels)
-            cursor.skip_lines(self.source_skip)
-            machine = Machine(self._running, self._layouts, self._selector, self._states, io)
-            parsers = machine.parsers_for(cursor)
+            parsers = self._past_titles(cursor, io.run.defaults)
+            machine = Machine(self._running, parsers, self._selector, self._states, io)
             strides = self._strides(parsers, source.size or 0, io) if kernels and not in_order else None
             try:
                 for port, values in machine.read(cursor, strides):
@@ -150,6 +154,13 @@ class ComplexDataReader(TextOptions, FileReader, Scripted):
                 raise
         await hand_over()
 
+    def _past_titles(self, cursor: Cursor, defaults: Defaults) -> dict[int, RecordParser]:
+        """Skip the lines of a title, and give each state's parser for the file's line break."""
+        cut, has_title = partial(best_cut, self._layouts.values() or [self._title]), self.source_skip > 0
+        adapted = partial(with_own_line_break, head=cursor.peek(), cut_lines=cut, has_header=has_title)
+        cursor.skip_records(adapted(self._title), self.source_skip)
+        return {state: RecordParser(adapted(layout), defaults) for state, layout in self._layouts.items()}
+
     def _strides(self, parsers: dict[int, RecordParser], size: int, io: Io) -> Strides | None:
         from fourleaf.components.readers.states import follower
         from fourleaf.components.readers.states.calls import Calls
@@ -166,23 +177,16 @@ class ComplexDataReader(TextOptions, FileReader, Scripted):
 class Machine:
     """The way through one file."""
 
-    def __init__(self, running: Running, layouts: dict[int, Layout], selector: PrefixSelector, states: int, io: Io):
-        self._running, self._layouts, self._selector, self._states = running, layouts, selector, states
+    def __init__(
+        self, running: Running, parsers: dict[int, RecordParser], selector: PrefixSelector, states: int, io: Io
+    ):
+        self._running, self._parsers, self._selector, self._states = running, parsers, selector, states
         self._defaults, self._ports = io.run.defaults, list(running.script.contract.outputs)
         self._records, self._next_output = 0, self._function("nextOutput")
         self._targets = {ALL: self._ports, SKIP: [], **{port: [port] for port in self._ports}}
 
     def _function(self, name: str) -> Callable[..., Any]:
         return self._running.function(name) or (lambda *_: STOP)
-
-    def parsers_for(self, cursor: Cursor) -> dict[int, RecordParser]:
-        head = cursor.peek()
-        line_break = "\r" if b"\r" in head and b"\n" not in head else "\n"
-        self._parsers = {
-            state: RecordParser(layout.with_line_break(line_break), self._defaults)
-            for state, layout in self._layouts.items()
-        }
-        return self._parsers
 
     def read(self, cursor: Cursor, strides: Strides | None) -> Emitted:
         state: int | None = None
