@@ -101,3 +101,8 @@ def test_two_sequences_in_one_file_share_its_values(root):
 )
 def test_check_finds_a_bad_sequence(root, attributes, message):
     assert message in str(numbering(root, attributes).problems()[0])
+
+
+def test_a_packed_file_under_a_plain_url_says_how_to_unpack_it(root):
+    put(root, {"in.gz": gzip.compress(b"1|bolt\n")})
+    assert "write its URL as gzip:(FILE)" in reading(root, "in.gz").failure().message

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fourleaf.flatfile.batch import Batch
 
 ERROR_PORT = Port("The bad records, under the controlled policy.", required=False, template=ERRORS, rejects=True)
+_UNPACKED = {"gz": "gzip:(FILE)", "zip": "zip:(FILE)#*", "tar": "tar:(FILE)#*", "tgz": "tgz:(FILE)#*"}
 
 
 class FileReader(Component):
@@ -140,6 +141,9 @@ class FileReader(Component):
                     with explained("read", source.name):
                         await self.read(source, io, intake)
                 except FourleafError as error:
+                    unpacked = _UNPACKED.get(source.name.rpartition(".")[2].lower())
+                    if unpacked and not isinstance(error.__cause__, OSError):
+                        error.message = f"if the file is packed, write its URL as {unpacked}; as it is, {error.message}"
                     raise error.at(file=source.name) from error.__cause__
                 if io.prompt:
                     await intake.flush()
