@@ -1,8 +1,10 @@
 import gzip
+import tarfile
+import unicodedata
 import zipfile
 
 import pytest
-from storage.helpers import put, read, tarred, zipped
+from storage.helpers import put, read, tarred, unzipped, write, zipped
 
 from fourleaf.errors import FourleafError
 from fourleaf.storage import archives
@@ -110,6 +112,26 @@ def test_an_archive_cut_anywhere_is_an_error_and_never_less_data(root, files, fo
         put(root, {"cut": whole[:length]})
         with pytest.raises(FourleafError, match="cannot unpack"):
             read(files, f"{format}:(cut)#*")
+
+
+def test_each_name_of_a_file_in_a_tar_is_an_entry(root, files):
+    put(root, {"a.csv": b"A"})
+    (root / "b.csv").hardlink_to(root / "a.csv")
+    with tarfile.open(root / "p.tar", "w") as archive:
+        for name in ("a.csv", "b.csv"):
+            archive.add(root / name, name)
+        assert archive.getmember("b.csv").islnk()
+    assert read(files, "tar:(p.tar)#*.csv") == [b"A", b"A"]
+
+
+@pytest.mark.parametrize("stored", ["ü".encode(), "u\N{COMBINING DIAERESIS}".encode(), "ü".encode("cp437")])
+def test_names_in_a_zip_from_a_mac_or_windows_are_found_and_kept(root, files, stored):
+    filler = "~" * len(stored)
+    put(root, {"p.zip": zipped({f"m{filler}ller.csv": b"M"}).replace(f"m{filler}l".encode(), b"m" + stored + b"l")})
+    assert read(files, "zip:(p.zip)#müller.csv") == [b"M"]
+    write(files, "zip:(p.zip)#other.csv", b"O")
+    names = unzipped((root / "p.zip").read_bytes())
+    assert [unicodedata.normalize("NFC", name) for name in names] == ["müller.csv", "other.csv"]
 
 
 def test_many_entries_open_their_archive_once(root, files, monkeypatch):

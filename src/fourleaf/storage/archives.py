@@ -9,6 +9,7 @@ import shutil
 import tarfile
 import tempfile
 import threading
+import unicodedata
 import weakref
 import zipfile
 import zlib
@@ -28,6 +29,7 @@ from fourleaf.storage.wildcards import has_wildcards, matcher
 DEFAULT_ENTRY = "default_output"  # Clover's name for a zip entry that a writer's URL does not name
 FREE_EXPANSION = 256 << 20  # up to this many bytes, any ratio is accepted
 MAX_EXPANSION = 700
+_UTF8_NAME = 0x800  # a flag of a zip entry
 _DAMAGE = (
     OSError,
     EOFError,
@@ -82,7 +84,7 @@ class _OpenArchive:
             self.size = stream.seek(0, io.SEEK_END)
             stream.seek(0)
             if format == "zip":
-                zipped = closing.enter_context(zipfile.ZipFile(stream))
+                zipped = closing.enter_context(open_zip(stream))
                 self.open = zipped.open
                 self.members = [
                     _Member(info.filename, info.file_size, _zip_time(info), info)
@@ -92,11 +94,7 @@ class _OpenArchive:
             else:
                 tarred = closing.enter_context(tarfile.TarFile(fileobj=stream))
                 self.open = tarred.extractfile
-                self.members = [
-                    _Member(info.name, info.size, datetime.fromtimestamp(info.mtime, UTC), info)
-                    for info in tarred
-                    if info.isfile()
-                ]
+                self.members = list(_tar_members(tarred))
                 stream.seek(tarred.offset)
                 if stream.read(1) != b"\0":  # tarfile takes a damaged or missing header for the end
                     raise EOFError("it is cut short or damaged")
@@ -125,6 +123,25 @@ def seekable(source: Source, closing: ExitStack) -> IO[bytes]:
     shutil.copyfileobj(stream, copy, COPY_BYTES)
     copy.seek(0)
     return copy
+
+
+def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    """A Mac writes names in UTF-8 without saying so. Windows writes them in its code page, which is no UTF-8."""
+    archive = zipfile.ZipFile(stream)
+    for info in archive.infolist():
+        if not info.flag_bits & _UTF8_NAME:
+            with suppress(UnicodeError):
+                info.filename = info.filename.encode("cp437").decode()
+    return archive
+
+
+def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
+    """A file with several names is stored once, under the first."""
+    stored: dict[str, tarfile.TarInfo] = {}
+    for info in archive:
+        if content := info if info.isfile() else stored.get(info.linkname) if info.islnk() else None:
+            stored[info.name] = content
+            yield _Member(info.name, content.size, datetime.fromtimestamp(info.mtime, UTC), content)
 
 
 def _zip_time(info: zipfile.ZipInfo) -> datetime | None:
@@ -243,4 +260,4 @@ def _inside(
 
 def entry_name(name: str) -> str:
     """One spelling for the name of an entry, whichever tool packed it."""
-    return name.replace("\\", "/").removeprefix("./").lstrip("/")
+    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").lstrip("/")

@@ -11,7 +11,7 @@ import zipfile
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from fourleaf.storage.archives import entry_name, seekable, unpacking
+from fourleaf.storage.archives import entry_name, open_zip, seekable, unpacking
 from fourleaf.storage.source import COPY_BYTES, Source
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _old_archive(old: Source | None, closing: ExitStack) -> zipfile.ZipFile | No
     if old is None or old.size == 0:
         return None
     with unpacking("zip", old.name):
-        return closing.enter_context(zipfile.ZipFile(seekable(old, closing)))
+        return closing.enter_context(open_zip(seekable(old, closing)))
 
 
 def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> Source:
