@@ -27,6 +27,7 @@ from fourleaf.values.zones import Zone, zone_of
 Column = tuple[pl.Series, list[FourleafError]]  # null in the rows that have an error
 Warn = Callable[[str], object]
 
+INSTANT_PATTERN = "yyyy-MM-dd HH:mm:ss.SSS"
 _PER_MILLISECOND = {"ms": 1, "us": 1_000, "ns": 1_000_000}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -55,7 +56,7 @@ def field_of(name: str, dtype: pl.DataType | DataTypeClass) -> Field:
         return Field(name, FieldType.DECIMAL, length=20 if dtype == pl.UInt64 else MAX_DIGITS, scale=0)
     if dtype.is_temporal():
         pattern = "yyyy-MM-dd" if dtype == pl.Date else "HH:mm:ss.SSS" if dtype == pl.Time else None
-        return Field(name, FieldType.DATE, format=pattern or "yyyy-MM-dd HH:mm:ss.SSS")
+        return Field(name, FieldType.DATE, format=pattern or INSTANT_PATTERN)
     if dtype.is_float():
         return Field(name, FieldType.NUMBER)
     if dtype == pl.Boolean:

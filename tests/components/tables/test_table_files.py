@@ -73,6 +73,16 @@ def test_without_metadata_nothing_of_a_later_file_is_dropped(tmp_path, kind, fie
     assert words in reading(tmp_path, reader, "table?").failure().message
 
 
+def test_without_metadata_a_later_file_keeps_its_times_of_day(tmp_path):
+    for name, value in {"a1": date(2024, 1, 2), "b2": datetime(2024, 1, 2, 3)}.items():
+        pl.DataFrame({"at": [value]}).write_parquet(tmp_path / name)
+    assert "other dates" in reading(tmp_path, "PARQUET_READER", "a1;b2").failure().message
+    assert reading(tmp_path, "PARQUET_READER", "b2;a1").run().lines("READ") == [
+        "2024-01-02 03:00:00.000",
+        "2024-01-02 00:00:00.000",
+    ]
+
+
 @EACH
 def test_values_that_do_not_fit_are_rejected_and_counted(tmp_path, kind):
     writer, reader = FORMATS[kind]

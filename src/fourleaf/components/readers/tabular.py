@@ -17,7 +17,7 @@ from fourleaf.engine.options import choice, option
 from fourleaf.errors import FourleafError
 from fourleaf.flatfile.batch import Batch
 from fourleaf.model.metadata import Field, FieldType, Metadata
-from fourleaf.values.foreign import Column, import_column
+from fourleaf.values.foreign import INSTANT_PATTERN, Column, import_column
 from fourleaf.values.frames import dtype_of
 
 if TYPE_CHECKING:
@@ -143,6 +143,8 @@ def _require_room(first: Metadata, field: Field) -> None:
     is_finer = field.type is FieldType.NUMBER or (field.type is FieldType.DECIMAL and field.scale > held.scale)
     if held.type is FieldType.DECIMAL and is_finer:
         raise FourleafError(f"its column {field.name} has more places than the first file's: give the edge metadata")
+    if held.type is field.type is FieldType.DATE and held.format not in (field.format, INSTANT_PATTERN):
+        raise FourleafError(f"its column {field.name} has other dates than the first file's: give the edge metadata")
 
 
 def _shape(metadata: Metadata) -> list[tuple[object, bool]]:
