@@ -9,6 +9,7 @@ from decimal import Decimal as D
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 import pytest
 from lxml import etree
 
@@ -271,3 +272,8 @@ def test_collecting_fills_the_lookup_table_that_the_stream_uses(graph):
     orders.node.phase = 1
     assert orders.select(n="lookup(T).count($customer)").collect()["n"].to_list() == [1, 1, 1, 0, 1]
     assert not Path("copy.csv").exists()
+
+
+def test_a_frame_may_be_in_a_zone_of_half_hours():
+    table = pa.table({"at": pa.array([0], pa.timestamp("ms", "+05:30"))})
+    assert Graph().from_frame(table).collect()["at"].to_list() == [datetime(1970, 1, 1, tzinfo=UTC)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -23,6 +24,9 @@ from fourleaf.values.storing import try_store_column
 from fourleaf.values.text import null_refused, read_column
 from fourleaf.values.vectors import left_over, nulls, where
 from fourleaf.values.zones import Zone, zone_of
+
+# Or else Polars refuses a whole file or frame over a zone such as +05:30, which pandas has.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 Column = tuple[pl.Series, list[FourleafError]]  # null in the rows that have an error
 Warn = Callable[[str], object]

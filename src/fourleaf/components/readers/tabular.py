@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
@@ -24,9 +23,6 @@ if TYPE_CHECKING:
     from fourleaf.engine.io import Io
     from fourleaf.storage.incremental import FileMarks
     from fourleaf.storage.source import Source
-
-# Or else Polars refuses a whole file over a zone such as +05:30, which pandas writes.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 COPIES = Port("The same records again.", required=False, repeats=True)
 SELF_DESCRIBED = Port("The records. Without metadata, they are as the first file describes them.", late=True)
