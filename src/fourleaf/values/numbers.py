@@ -24,7 +24,9 @@ from fourleaf.values.vectors import filled, where
 
 _LOCALE_PATTERN = "#,##0.###"  # of a field that has a locale and no format
 _WHOLE = r"[+-]?\d+"
-FRACTIONAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,9})?"
+FRACTIONAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_LONG_EXPONENT = re.compile(r"(?<=[eE])([+-]?)(\d{10,})")
+_FARTHEST_EXPONENT = 999_999_999  # far beyond every type
 _PLAIN_SYNTAX = {
     FieldType.INTEGER: re.compile(_WHOLE),
     FieldType.LONG: re.compile(_WHOLE),
@@ -85,7 +87,7 @@ class PlainNumberFormat(NumberFormat):
     def exact(self, text: str) -> Decimal:
         if not _PLAIN_SYNTAX[self.field.type].fullmatch(text):
             raise Misshapen(f"not a valid {self.field.type}", value=text)
-        return Decimal(text)
+        return _decimal_of(text)
 
     def write(self, value: Any) -> str:
         if isinstance(value, float):
@@ -112,7 +114,7 @@ class PatternedNumberFormat(NumberFormat):
         self._grouping = _grouping_marks(pattern, forgiving)
         self._whole = _whole_part(pattern, self._grouping)
         point = escaped(pattern.marks.decimal)
-        self._syntax = re.compile(rf"(?:{self._whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:E[+-]?[0-9]{{1,9}})?")
+        self._syntax = re.compile(rf"(?:{self._whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:E[+-]?[0-9]+)?")
         self._to_plain = str.maketrans(pattern.marks.decimal, ".", self._grouping)
         if pattern.positive == ("", "") and pattern.negative == ("-", ""):
             self.marks = pattern.marks
@@ -123,7 +125,7 @@ class PatternedNumberFormat(NumberFormat):
             if text.startswith(before) and text.endswith(after):
                 digits = text[len(before) : len(text) - len(after)]
                 if self._syntax.fullmatch(digits):
-                    return EXACT.scaleb(Decimal(sign + digits.translate(self._to_plain)), -self.pattern.shift)
+                    return EXACT.scaleb(_decimal_of(sign + digits.translate(self._to_plain)), -self.pattern.shift)
                 if digits == "∞" and self.field.type is FieldType.NUMBER:
                     return Decimal(f"{sign}Infinity")
         if text == "NaN" and self.field.type is FieldType.NUMBER:
@@ -177,6 +179,13 @@ class PatternedNumberFormat(NumberFormat):
         if self._grouping:
             texts = texts.str.replace_many(list(self._grouping), [""] * len(self._grouping))
         return texts if point == "." else texts.str.replace(point, ".", literal=True)
+
+
+def _decimal_of(text: str) -> Decimal:
+    """An exponent may have any number of digits, but a Decimal's may not."""
+    if "e" in text or "E" in text:
+        text = _LONG_EXPONENT.sub(lambda found: f"{found[1]}{min(Decimal(found[2]), _FARTHEST_EXPONENT)}", text)
+    return Decimal(text)
 
 
 def _without_zero_fraction(texts: pl.Series) -> pl.Series:

@@ -58,6 +58,7 @@ TEXTS = [
     "0aFF",
     "5\n",
 ]
+LONG_EXPONENTS = ["0e9999999999", "1E0000000001", "1e-9999999999", "1e9999999999", "0E" + "9" * 30, "-1E-" + "9" * 5000]
 CLOCK_CHANGES = [1_616_893_200_000, 1_635_642_000_000, 1_541_300_400_000, 1_582_934_400_000]
 
 
@@ -95,6 +96,14 @@ def test_date_forms_equal_their_bodies(expression, type, zone):
 @pytest.mark.parametrize(("expression", "type"), CONVERSION_FORMS)
 def test_conversion_forms_equal_their_bodies(expression, type):
     assert_forms_equal(expression, type)
+
+
+@pytest.mark.parametrize(
+    "call", ["str2double({})", 'str2double({}, "0%")', 'str2long({}, "0")', "str2decimal({})", "isNumber({})"]
+)
+def test_an_exponent_of_any_length_converts_alike(call):
+    type = {"str2decimal({})": "decimal", "isNumber({})": "boolean"}.get(call, "number")
+    assert_by_columns(call.format("$in.0.s"), "s", type, [(text,) for text in LONG_EXPONENTS], by_rows=1)
 
 
 @pytest.mark.parametrize(
