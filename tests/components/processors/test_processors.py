@@ -189,6 +189,14 @@ def test_javascript_passes_on_what_its_numbers_cannot_hold(tmp_path):
         ("for (;;) { try { while (true); } catch (e) {} }", "which is timeLimit"),
         ("/(a+)+b/.test('a'.repeat(60));", "which is timeLimit"),
         ("const held = []; for (;;) held.push(new Array(1e5).fill(1));", "which is memoryLimit"),
+        ("const held = []; for (;;) held.push({ n: held.length });", "the script needs more than 8 MB"),
+        ("throw null;", "the script threw null; if"),
+        ("throw undefined;", "the script threw undefined"),
+        ("throw 'InternalError: interrupted';", "the script threw InternalError: interrupted"),
+        ("throw { code: 7 };", 'the script threw {"code":7}'),
+        ("throw Symbol('odd');", "the script threw Symbol(odd)"),
+        ("\nthrow new Error('one\\ntwo');", "JavaScript line 2: Error: one\ntwo"),
+        ("return new Map([['n', 1]]);", "must return a record"),
         ("transform(r);", "stack"),
         ("r.nn = 1;", "the output has no field nn"),
         ("r.n = 1.5;", "not a whole number"),
@@ -204,6 +212,16 @@ def test_javascript_failures_name_the_record(tmp_path, body, message):
     ).failure()
     assert message in str(error)
     assert error.record == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("r.m = new Map([['a', 'b']]);", "a map takes an Object, but no Map"), ("r.d = 10n ** 500n;", "too many digits")],
+)
+def test_javascript_refuses_what_a_field_would_lose(tmp_path, body, message):
+    made = ["d:decimal(5,2)", {"name": "m", "containerType": "map"}]
+    graph = processing(tmp_path, "JAVASCRIPT", "n", ["1"], made, script=f"function transform(r) {{ {body} }}")
+    assert message in graph.failure().message
 
 
 def test_check_finds_a_syntax_error_in_javascript(tmp_path):

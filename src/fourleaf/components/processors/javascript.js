@@ -24,10 +24,14 @@
     date: (milliseconds) => new Date(milliseconds),
   };
 
+  // "Object", "Array", "Map", "Date" and so on. Only an Object keeps its contents in its own properties.
+  const kindOf = (value) => Object.prototype.toString.call(value).slice("[object ".length, -1);
+
   function each(value, container, convert) {
     const one = (item) => (item === null || item === undefined ? null : convert(item));
     if (!container || value === null || value === undefined) return one(value);
-    if (typeof value !== "object" || Array.isArray(value) !== (container === "list")) throw new TypeError(`it is no ${container}`);
+    const wanted = container === "list" ? "Array" : "Object";
+    if (kindOf(value) !== wanted) throw new TypeError(`a ${container} takes an ${wanted}, but no ${kindOf(value)}`);
     if (container === "list") return Array.from(value, one);
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, one(item)]));
   }
@@ -48,7 +52,7 @@
   }
 
   function row(record) {
-    if (typeof record !== "object" || record === null || record instanceof Promise) {
+    if (kindOf(record) !== "Object") {
       throw new TypeError("a function must return a record, an array of records, or nothing");
     }
     for (const name of Object.keys(record)) {
@@ -63,13 +67,22 @@
     });
   }
 
+  function outcome(called, record) {
+    try {
+      return called(record);
+    } catch (thrown) {
+      if (thrown === null || thrown instanceof Error) throw thrown;
+      throw typeof thrown === "object" ? stringify(thrown) : String(thrown);
+    }
+  }
+
   return (hook, json) => {
     const values = parse(json);
     const record = values && Object.fromEntries(
       inputs.map(([name, type, container], place) => [name, each(values[place], container, readers[type] ?? ((v) => v))]),
     );
     const called = hook === "transform" ? transform : hook === "start" ? typeof start === "function" && start : typeof end === "function" && end;
-    const result = called ? called(record) : null;
+    const result = called ? outcome(called, record) : null;
     const rows = [(result === undefined ? record : result) ?? []].flat().map(row);
     const logged = lines;
     lines = [];

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from importlib.resources import files
 from typing import Any
 
@@ -19,7 +19,9 @@ from fourleaf.values.record import Record
 from fourleaf.values.storing import storer
 
 _SURE_DIGITS = Context(prec=15)  # of a double
-_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+_WIDE = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
+_THROWS = re.compile(r"\bthrow\b(?!\s+new\b)")  # what may be null
+_NO_STACK = "\nundefined"  # follows a thrown value that is not an Error
 
 
 class JavaScript(Component):
@@ -79,11 +81,16 @@ class JavaScript(Component):
             raise self._problem(str(error)) from None
 
     def _problem(self, said: str) -> FourleafError:
-        message, _, stack = said.partition("\n")
+        message, _, stack = said.rstrip("\n").partition("\n    at ")
+        too_much = f"more than {self.memory_limit} MB, which is memoryLimit"
         if message == "InternalError: interrupted":
             message = f"the script ran for more than {self.time_limit:g} s in one call, which is timeLimit"
-        elif message in ("InternalError: out of memory", "null"):
-            message = f"the script needs more than {self.memory_limit} MB, which is memoryLimit"
+        elif message == "InternalError: out of memory" or (message == "null" and not _THROWS.search(self._code)):
+            message = f"the script needs {too_much}"
+        elif message == "null":  # which QuickJS also throws, when it has no room left for an Error
+            message = f"the script threw null; if its own code did not, it needs {too_much}"
+        elif message.endswith(_NO_STACK) or message == "undefined":
+            message = f"the script threw {message.removesuffix(_NO_STACK) or 'an empty text'}"
         lines = [int(line) for line in re.findall(r"<input>:([0-9]+)", stack)]
         line = next((line for line in lines if line <= self._code.count("\n") + 1), None)
         return FourleafError(message, code_line=line, code_file=line and self.script_url, code_language="JavaScript")
