@@ -66,6 +66,49 @@ def test_a_default_list_is_not_shared_between_records(graph):
     assert [line[-1] for line in graph.run().lines("MAP")] == ["1"] * 4
 
 
+PRICES = [
+    {"name": name, "type": "decimal", "length": 3, "scale": 1, "containerType": container, "nullable": False}
+    for name, container in (("l", "list"), ("m", "map"))
+]
+ADD = "function void add(decimal[] items, decimal item) { append(items, item); }"
+ADDING = [
+    "append($out.0.l, price);",
+    "insert($out.0.l, 0, price, 1D);",
+    "copy($out.0.l, [price]);",
+    "$out.0.l[0] = price;",
+    '$out.0.m["a"] = price; $out.0.l = getValues($out.0.m);',
+    "Out made; push(made.l, price); $out.0.l = made.l;",
+]
+
+
+@pytest.mark.parametrize("tuning", [*TUNINGS, Tuning(ctl="columns")])
+@pytest.mark.parametrize(
+    "adding",
+    [*ADDING, "add($out.0.l, price);", "resetRecord($out.0); add($out.0.l, price);", "$out.0.m[key] = 1;"],
+)
+def test_an_item_that_does_not_fit_its_field_names_the_record(graph, adding, tuning):
+    code = transform(f"decimal price = $in.0.n * 25; string key = price < 100 ? $in.0.s : null; {adding}")
+    error = mapping(graph, ADD + code, out=PRICES).failure(tuning=tuning)
+    assert (error.record, error.field) == (4, "m" if "$out.0.m" in adding else "l")
+
+
+@pytest.mark.parametrize("tuning", [TUNINGS[0], Tuning(ctl="columns")])
+@pytest.mark.parametrize("adding", ADDING)
+def test_an_item_is_cut_or_refused_as_it_is_added_to_a_field(graph, adding, tuning):
+    body = f'try {{ {adding} $out.0.s = "" + $out.0.l[0]; }} catch (CTLException e) {{ $out.0.s = "no"; }}'
+    mapping(graph, transform(f"decimal price = $in.0.n * 25.04D; {body}"), out=["s", *PRICES])
+    assert [line.partition("|")[0] for line in graph.run(tuning=tuning).lines("MAP")] == ["25.0", "50.0", "0.0", "no"]
+
+
+def test_an_item_that_does_not_fit_names_the_record_of_a_normalizer(graph):
+    code = "function integer count() { return 3; }"
+    code += "function integer transform(integer index) { add($out.0.l, $in.0.n * 1D); return OK; }"
+    graph.node("SPLIT", "NORMALIZER", normalize=ADD + code)
+    graph.feed("SPLIT", graph.record("n:integer"), ["1", "100", "2"])
+    graph.capture("SPLIT", graph.record(PRICES))
+    assert graph.failure().record == 2
+
+
 @pytest.mark.parametrize("tuning", TUNINGS)
 def test_error_actions_log_each_dropped_record(graph, tuning):
     code = transform("if ($in.0.n % 4 == 0) return -5; $out.0.* = $in.0.*;")

@@ -138,6 +138,7 @@ class CtlRunning(Running):
         self._state = state = self.runtime.state
         self._mapper = script.backend.mapper(self.runtime)
         self._starters = [(record, state.starter(record.metadata)) for record in state.outputs.values()]
+        self._rechecks = {port: state.rechecks(record.metadata).items() for port, record in state.outputs.items()}
         self._functions: dict[str, Callable[..., Any]] = {}
 
     def call_each(self, tuples: Tuples) -> Mapped:
@@ -177,7 +178,10 @@ class CtlRunning(Running):
             record.values = start()
 
     def output(self, port: int) -> list[Any]:
-        return self._state.outputs[port].values
+        values = self._state.outputs[port].values
+        for position, store in self._rechecks[port]:
+            values[position] = store(values[position])
+        return values
 
     def frame(self, port: int, records: Iterable[Sequence[Any]]) -> pl.DataFrame:
         metadata = self._state.outputs[port].metadata

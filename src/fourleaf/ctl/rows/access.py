@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Set
+from dataclasses import replace
 from typing import Any
 
 from fourleaf.ctl import tree as t
@@ -14,7 +15,8 @@ from fourleaf.ctl.check.conversions import initial
 from fourleaf.ctl.rows import operations, variants
 from fourleaf.ctl.rows.source import Site, Source
 from fourleaf.ctl.rows.state import State
-from fourleaf.ctl.types import VARIANT, is_container
+from fourleaf.ctl.types import DECIMAL, NUMBER, VARIANT, is_container
+from fourleaf.values.frames import element_of
 from fourleaf.values.record import copied
 from fourleaf.values.storing import storer
 
@@ -143,7 +145,8 @@ class Access(ABC):
             setters: dict[str, Any] = {"list": operations.set_list_item, "variant": variants.set_item}
             setter = setters.get(target.container.type.name, operator.setitem)
             container = self.existing(target.container, "given an item")
-            return self.source.call(node.place, setter, container, self.key(target), self._stored(node))
+            key, value = self.key(target), self.fitted(target.container, node.value, self._stored(node))
+            return self.source.call(node.place, setter, container, key, value)
         slot, value = self.slot(target, creating=True), self._stored(node)
         if isinstance(slot, str):
             self.assigned.append(slot)
@@ -151,6 +154,15 @@ class Access(ABC):
         if as_statement:
             return f"{slot[0]}[{slot[1]}] = {value}"
         return f"{self.constant(operator.setitem)}({slot[0]}, {slot[1]}, {value})"
+
+    def fitted(self, container: t.Expression, added: t.Expression, code: str) -> str:
+        """An item, or a list or map of them, as the container holds it if that is a field."""
+        if not isinstance(container, t.OutputField | t.Member) or container.type.element not in (DECIMAL, NUMBER):
+            return code
+        if added.type not in (container.type, container.type.element):
+            return code
+        field = replace(container.field, nullable=True) if has_parts(added) else element_of(container.field)
+        return self.source.call(added.place, storer(field, self.state.host.defaults), code)
 
     def _stored(self, node: t.Assign) -> str:
         target, value = node.target, node.value

@@ -197,6 +197,7 @@ class Expressions(Access):
             for position, argument in enumerate(node.arguments[1:], 1):
                 if (argument.operand if isinstance(argument, t.Convert) else argument).type.name == "record":
                     arguments[position] = f"{self.constant(self.state.lasting)}({arguments[position]})"
+                arguments[position] = self.fitted(node.arguments[0], argument, arguments[position])
         field = field_in(node.arguments[0]) if node.arguments and node.function.effect is Effect.PURE else None
         return self.source.call(node.place, body, *arguments, field=field)
 

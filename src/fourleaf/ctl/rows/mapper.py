@@ -97,6 +97,7 @@ class RowLoop:
                     source.line(f"result = {source.namespace.name_of(entry.on_error, 'function')}({arguments})")
             else:
                 writer.inline(entry.function.body)
+            self._recheck_outputs()
             if entry.ordinary is not None and not _only_returns(entry):
                 with source.block(f"if result not in {writer.constant(entry.ordinary)}"):
                     source.line(f"result = {writer.constant(referee)}(result, len(results))")
@@ -143,6 +144,15 @@ class RowLoop:
                     writer.source.line(f"{name} = {writer.literal(value)}{'.copy()' * isinstance(value, list | dict)}")
                     if field.name in wanted:
                         self._kept[port, field.name] = name
+
+    def _recheck_outputs(self) -> None:
+        """In the record's turn, so that a failure names it."""
+        for port in self._state.program.outputs:
+            metadata = self._outputs[port].metadata
+            for position, store in self._state.rechecks(metadata).items():
+                whole = self._kept.get((port, None))
+                if slot := f"{whole}[{position}]" if whole else self._kept.get((port, metadata.names[position])):
+                    self._writer.source.line(f"{slot} = {self._writer.constant(store)}({slot})")
 
     def rows(self, tuples: Tuples) -> Iterable[tuple[Any, ...]]:
         return zip(*(feed(tuples) for feed in self._feeds.values()), strict=True)

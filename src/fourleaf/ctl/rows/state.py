@@ -12,9 +12,9 @@ from fourleaf.ctl.environment import EXCEPTION
 from fourleaf.ctl.host import Host, Lookup
 from fourleaf.ctl.rows.source import Namespace
 from fourleaf.errors import FourleafError
-from fourleaf.model.metadata import Metadata
+from fourleaf.model.metadata import FieldType, Metadata
 from fourleaf.values.record import Record, copied
-from fourleaf.values.storing import initial_value
+from fourleaf.values.storing import initial_value, storer
 
 
 class Cursor:
@@ -58,6 +58,14 @@ class State:
         if any(isinstance(value, list | dict) for value in values):
             return lambda: list(map(copied, values))
         return values.copy
+
+    def rechecks(self, metadata: Metadata) -> dict[int, Callable[[Any], Any]]:
+        """By position, what stores again each list or map into which a function may have put what does not fit."""
+        return {
+            position: storer(field, self.host.defaults)
+            for position, field in enumerate(metadata.fields)
+            if field.container == "map" or (field.container and field.type is FieldType.DECIMAL)
+        }
 
     def lasting(self, record: Record | None) -> Record | None:
         """A record for a list to keep: not a port's own, which is about to get the values of the next."""
