@@ -12,6 +12,7 @@ from fourleaf.ctl.columns.call import Column, ColumnCall
 _BEYOND_BMP = r"[\x{10000}-\x{10FFFF}]"
 # What Python's and Polars' Unicode tables may disagree on: new characters, and old ones that have gained a capital.
 NEWER_THAN_PYTHON = r"[\P{Age=14.0}\u019b\u0264\ua7d3\ua7d5]"
+CUTTING = frozenset(["charAt", "codePointToChar", "cut", "left", "right", "substring"])  # may give half of a pair
 _WIDE = re.compile("[\U00010000-\U0010ffff]")
 _PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
@@ -29,6 +30,17 @@ def _split(text: str) -> str:
 def whole(text: str) -> str:
     """The reverse of `units`. Half of a pair stays, as it may meet its other half later."""
     return text if text.isascii() else _PAIR.sub(_joined, text)
+
+
+def starts_midway(text: str) -> bool:
+    """Whether it starts with the second half of a pair."""
+    return "\udc00" <= text[:1] <= "\udfff"
+
+
+def concatenated(*parts: str) -> str:
+    """Halves that meet become a character again. Only the seams are looked at, as a part may be very long."""
+    text = "".join(parts)
+    return text if text.isascii() or not any(map(starts_midway, parts)) else whole(text)
 
 
 def _halves(match: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 
 from fourleaf.ctl.columns.call import Column, ColumnCall
 from fourleaf.ctl.functions.arguments import given, nested_too_deeply
+from fourleaf.ctl.functions.characters import concatenated
 from fourleaf.ctl.functions.registry import Body, CallSite, function
 from fourleaf.ctl.types import DECIMAL, VARIANT, Type, list_of, map_of
 from fourleaf.model.metadata import Field, FieldType
@@ -122,7 +123,7 @@ def _joined_column(items: Column, separator: pl.Expr) -> pl.Expr | None:
 @function("string concat(string... parts)", example=('concat("four", "-", "leaf")', "four-leaf"))
 def concat(*parts: str | None) -> str:
     """The parts, one after another. A null part is written as "null"."""
-    return "".join(["null" if part is None else part for part in parts])
+    return concatenated(*["null" if part is None else part for part in parts])
 
 
 @concat.columns
@@ -137,7 +138,11 @@ def _(call: ColumnCall, *parts: Column) -> Column:
 def concat_with_separator(separator: str | None, *parts: str | None) -> str:
     """The parts with the separator between them. Parts that are null or blank are left out."""
     kept = [part for part in parts if part and part.strip(INVISIBLE)]
-    return given(separator, "the separator of concatWithSeparator").join(kept)
+    return _separated(given(separator, "the separator of concatWithSeparator"), kept)
+
+
+def _separated(separator: str | None, parts: Iterable[str]) -> str:
+    return separator.join(parts) if separator else concatenated(*parts)
 
 
 @concat_with_separator.columns
@@ -157,7 +162,7 @@ def _(call: ColumnCall, separator: Column, *parts: Column) -> Column | None:
 def join(site: CallSite) -> Body:
     """The items of a list, or the `key=value` entries of a map, with the separator between them."""
     parts = _parts(site.types[1], site.host.defaults)
-    return lambda separator, items: (separator or "").join(parts(given(items, "the list or map to join")))
+    return lambda separator, items: _separated(separator, parts(given(items, "the list or map to join")))
 
 
 @join.columns

@@ -20,7 +20,7 @@ def _test(call: ColumnCall, part: Column, found: pl.Expr) -> Column:
 def contains(text: str | None, part: str | None) -> bool:
     """Whether `part` occurs in the text. False for a null text."""
     part = given(part, "the part that contains looks for")
-    return text is not None and part in text
+    return text is not None and (part in text if part.isascii() else units(part) in units(text))
 
 
 @contains.columns
@@ -32,7 +32,7 @@ def _(call: ColumnCall, text: Column, part: Column) -> Column:
 def starts_with(text: str | None, prefix: str | None) -> bool:
     """Whether the text begins with the prefix. False for a null text."""
     prefix = given(prefix, "the prefix of startsWith")
-    return text is not None and text.startswith(prefix)
+    return text is not None and (text.startswith(prefix) if prefix.isascii() else units(text).startswith(units(prefix)))
 
 
 @starts_with.columns
@@ -44,7 +44,7 @@ def _(call: ColumnCall, text: Column, prefix: Column) -> Column:
 def ends_with(text: str | None, suffix: str | None) -> bool:
     """Whether the text ends with the suffix. False for a null text."""
     suffix = given(suffix, "the suffix of endsWith")
-    return text is not None and text.endswith(suffix)
+    return text is not None and (text.endswith(suffix) if suffix.isascii() else units(text).endswith(units(suffix)))
 
 
 @ends_with.columns

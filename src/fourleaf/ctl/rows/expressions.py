@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence, Set
+from itertools import pairwise
 from typing import Any
 
 from fourleaf.ctl import tree as t
 from fourleaf.ctl.analysis import has_parts
+from fourleaf.ctl.functions.characters import concatenated
 from fourleaf.ctl.functions.printing import printer
 from fourleaf.ctl.functions.registry import CallSite, Effect
 from fourleaf.ctl.rows import operations, variants
@@ -156,6 +158,9 @@ class Expressions(Access):
             else self.source.call(part.place, printer(part.type, self.state.host.defaults), self.value(part))
             for part in nodes
         ]
+        may_be_halves = (part.type == STRING and not isinstance(part, t.Constant) for part in nodes)
+        if self.state.cuts_characters and any(map(all, pairwise(may_be_halves))):
+            return f"{self.constant(concatenated)}({', '.join(parts)})"
         return f"({' + '.join(parts)})" if len(parts) <= 3 else f"''.join(({', '.join(parts)}))"
 
     def _comparison(self, node: t.Compare) -> str:

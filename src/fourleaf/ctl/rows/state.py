@@ -9,6 +9,7 @@ from fourleaf.ctl import tree as t
 from fourleaf.ctl.analysis import Usage, bodies
 from fourleaf.ctl.batch import Wanted
 from fourleaf.ctl.environment import EXCEPTION
+from fourleaf.ctl.functions.characters import CUTTING
 from fourleaf.ctl.host import Host, Lookup
 from fourleaf.ctl.rows.source import Namespace
 from fourleaf.errors import FourleafError
@@ -44,7 +45,9 @@ class State:
     def __init__(self, program: t.Program, host: Host, wanted: Wanted) -> None:
         self.program, self.host = program, host
         self.namespace = Namespace()
-        self.idle_copies = Usage(*program.setup, *bodies(program.functions)).idle_copies(wanted)
+        usage = Usage(*program.setup, *bodies(program.functions))
+        self.idle_copies = usage.idle_copies(wanted)
+        self.cuts_characters = any(isinstance(node, t.Call) and node.function.name in CUTTING for node in usage.nodes)
         self.cursors = {id: Cursor(table) for id, table in host.lookups.items()}
         # The current records. Each stays the same object, and is given other values.
         self.inputs = {port: Record(metadata) for port, metadata in program.inputs.items()}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fourleaf.ctl import tree as t
+from fourleaf.ctl.functions.characters import starts_midway, whole
 from fourleaf.ctl.rows import variants
 from fourleaf.ctl.rows.access import PortKey
 from fourleaf.ctl.rows.expressions import Expressions
@@ -127,7 +128,11 @@ class Writer(Expressions):
         else:
             slot = "{}[{}]".format(*slot)
         holders = "".join(f"t{number + 1} = " for number in range(max(self.temporaries, _TEMPORARIES_CLEARED)))
-        self.source.line(f"{slot} = {holders}None; text += more; {slot} = text; text = None")
+        self.source.line(f"{slot} = {holders}None; text += more")
+        if self.state.cuts_characters:
+            with self.source.block(f"if not more.isascii() and {self.constant(starts_midway)}(more)"):
+                self.source.line(f"text = {self.constant(whole)}(text)")
+        self.source.line(f"{slot} = text; text = None")
 
     def _items(self, items: t.Expression) -> str:
         """As they are when the loop starts, whatever its body does to them."""
