@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 from types import NoneType
@@ -40,6 +41,8 @@ def _either(value: Any, name: str) -> list[Any] | dict[Any, Any]:
 
 def _holds(items: Iterable[Any], item: Any, of_variants: bool) -> bool:
     """Among variants the type counts too: 1 is neither 1.0 nor true. Among decimals, so do the places."""
+    if type(item) is float and (math.isnan(item) or not item):  # as in Java, NaN is NaN, and -0.0 is not 0.0
+        return any(type(one) is float and repr(one) == repr(item) for one in items)
     if type(item) is Decimal:
         return any(type(one) is Decimal and one == item and one.same_quantum(item) for one in items)
     return any(type(one) is type(item) and one == item for one in items) if of_variants else item in items

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_HALF_EVEN, Decimal
 from functools import lru_cache, partial
 from typing import Any
 
@@ -32,7 +32,6 @@ from fourleaf.values.vectors import left_over, or_none, where
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _LARGEST_EXPONENT = 10_000  # of a decimal read from text; its digits may all have to be written out
-_SIGNIFICANT = Context(prec=EXACT_DIGITS, rounding=ROUND_DOWN)
 _FORMATTED = "string text, string format?, string locale?"
 _is_fractional = re.compile(FRACTIONAL).fullmatch
 
@@ -169,7 +168,7 @@ def _decimal_in(text: str, format: NumberFormat) -> Decimal:
     value = format.exact(text)
     if abs(value.adjusted()) > _LARGEST_EXPONENT:
         raise FourleafError(f"the exponent of a decimal must be within ±{_LARGEST_EXPONENT}", value=text)
-    return _SIGNIFICANT.plus(value)
+    return value or value.copy_abs()
 
 
 def _exact_decimals(texts: pl.Series, format: NumberFormat) -> tuple[pl.Series, pl.Series]:
