@@ -23,8 +23,10 @@ from fourleaf.values.number_text import decimal_text, decimal_texts, double_text
 from fourleaf.values.vectors import filled, where
 
 _LOCALE_PATTERN = "#,##0.###"  # of a field that has a locale and no format
-_WHOLE = r"[+-]?\d+"
-FRACTIONAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+# As in Java, those of any script up to U+FFFF. Beyond it, Python and Polars know different ones.
+_DIGIT = "[^\\D\U00010000-\U0010ffff]"
+_WHOLE = f"[+-]?{_DIGIT}+"
+FRACTIONAL = rf"[+-]?(?:{_DIGIT}+(?:\.{_DIGIT}*)?|\.{_DIGIT}+)(?:[eE]{_WHOLE})?"
 _LONG_EXPONENT = re.compile(r"(?<=[eE])([+-]?)(\d{10,})")
 _FARTHEST_EXPONENT = 999_999_999  # far beyond every type
 _PLAIN_SYNTAX = {

@@ -55,6 +55,7 @@ TEXTS = [
     "∞",
     "-0.0",
     "١٢",
+    "\U00010d41",  # a digit since Unicode 16
     "0aFF",
     "5\n",
 ]
