@@ -51,6 +51,11 @@ class DigitLayout(NamedTuple):
     zone: Zone
 
 
+def require_gregorian_years(locale: str) -> None:
+    if locale_of(locale) == Locale("th", "TH"):
+        raise FourleafError("Buddhist years, as the locale th.TH has them, are not supported; th has Gregorian ones")
+
+
 @lru_cache(maxsize=1024)
 def date_format(pattern: str | None, locale: str, time_zone: str) -> DateFormat:
     prefixed = _PREFIX.fullmatch(pattern or "")
@@ -58,8 +63,8 @@ def date_format(pattern: str | None, locale: str, time_zone: str) -> DateFormat:
     if kind == "excel" or not source:  # a spreadsheet's format says nothing about text
         kind, source = "java", DEFAULT_PATTERN
     joda = kind != "java"
-    if not joda and locale_of(locale) == Locale("th", "TH") and "y" in source.lower():
-        raise FourleafError("Buddhist years, as the locale th.TH has them, are not supported; th has Gregorian ones")
+    if not joda and "y" in source.lower():
+        require_gregorian_years(locale)
     zone = zone_of(time_zone, "joda" if joda else "java")
 
     def compiled(text: str, joda_letters: bool = joda) -> DatePattern:

@@ -29,6 +29,7 @@ CONVERSIONS = r"""
 date: str2date(s, "yyyy-MM-dd") | str2date(s, "yyyy-MM-dd", true) | str2date(s, null, "de.DE", "CET") | long2date(k)
 boolean: isDate(s, "yyyy-MM-dd") | isDate(s, "yyyy-MM-dd", true) | isNumber(s) | isInteger(s) | isLong(s) | str2bool(s)
 boolean: isDecimal(s) | isDecimal(s, "#,##0") | num2bool(n) | num2bool(x) | num2bool(d)
+boolean: isInteger(s, "#,##0") | isLong(s, null, "de.DE") | isNumber(s, "0.#%") | isNumber(s, "")
 integer: str2integer(s) | str2integer(s, "#,##0") | long2integer(k) | double2integer(x) | decimal2integer(d)
 integer: decimal2integer(d / 7) | bool2num(on)
 long: str2long(s) | double2long(x) | decimal2long(d) | date2long(at)
@@ -140,7 +141,8 @@ def test_dates_follow_the_runs_zone(expression, expected):
         ('str2decimal("1e999999999")', "exponent"),
         ('base64byte("S*k=")', "Base64"),
         ('byte2str(hex2byte("ff41"), "UTF-8")', "not valid UTF-8"),
-        ('packDecimal2long(hex2byte("1a2c"))', "packed decimal"),
+        ('packDecimal2long(hex2byte("12c3"))', "packed decimal"),
+        ('date2num(2009-02-13, year, "th.TH")', "Buddhist"),
         ("dateAdd(zeroDate(), 9223372036854775807L, year)", "range of dates"),
         ('str2timeUnit("fortnight")', "unit of time"),
     ],

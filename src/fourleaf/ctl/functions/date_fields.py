@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from fourleaf.ctl.functions.clocks import near, walls_of, zone_at
 from fourleaf.ctl.functions.registry import Body, CallSite, function
 from fourleaf.values import calendar
 from fourleaf.values.calendar import DAY, HOUR, MINUTE, SECOND
+from fourleaf.values.dates import require_gregorian_years
 from fourleaf.values.locales import locale_of
 from fourleaf.values.vectors import tabulated
 from fourleaf.values.zones import Zone
@@ -27,7 +28,10 @@ _OF_THE_DAY: dict[str, Callable[[int], int]] = {
 }
 
 
+@lru_cache(maxsize=256)
 def _of_the_day(unit: str, locale: str) -> Callable[[int], int]:
+    if unit == "year" and locale:
+        require_gregorian_years(locale)
     if unit != "week":
         return _OF_THE_DAY[unit]
     rule = locale_of(locale).weeks

@@ -23,7 +23,7 @@ from fourleaf.values.frames import whole_characters
 _BASE64_LINE = 76
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?")
 _HEX = "(?:[0-9A-Fa-f]{2})*"
-_PACKED = re.compile(r"([0-9]+)([a-f])(?:00)*")
+_PACKED = re.compile(r"((?:[0-9]{2})*[0-9])([a-f])")
 _BYTE_ORDER_MARKS = {"utf-16": (BOM_UTF16_BE, BOM_UTF16_LE), "utf-32": (BOM_UTF32_BE, BOM_UTF32_LE)}
 _to_long = numeric.converter(Field("", FieldType.LONG))
 
@@ -144,10 +144,10 @@ def long_to_packed(value: int | None) -> bytes | None:
 
 @function("long packDecimal2long(byte bytes)", example=('packDecimal2long(hex2byte("123d"))', "-123"))
 def packed_to_long(data: bytes | None) -> int | None:
-    """The value of a packed decimal. Null gives null."""
+    """The value of a packed decimal, which ends at its sign. Null gives null."""
     if data is None:
         return None
-    if not (parts := _PACKED.fullmatch(data.hex())):
+    if not (parts := _PACKED.match(data.hex())):
         raise FourleafError("not a packed decimal", value=data.hex())
     value: int = _to_long(Decimal("-" * (parts[2] in "bd") + parts[1]))
     return value
@@ -163,6 +163,8 @@ def _define_digest(name: str, algorithm: str, title: str, of_abc: str) -> None:
         start = getattr(hashlib, algorithm)
 
         def digest(data: str | bytes | None) -> Any:
+            if data is None and as_text:
+                return None
             data = given(data, "the value to digest")
             if isinstance(data, str):
                 data = (data if data.isascii() else whole_characters(data)).encode()
@@ -171,15 +173,19 @@ def _define_digest(name: str, algorithm: str, title: str, of_abc: str) -> None:
 
         return digest
 
-    bind.__doc__ = f"The {title} digest of bytes, or of a text in UTF-8{', in hexadecimal' * as_text}. Null fails."
+    ending = ", in hexadecimal. Null gives null." if as_text else ". Null fails."
+    bind.__doc__ = f"The {title} digest of bytes, or of a text in UTF-8{ending}"
     result, shown = ("string", f'{name}("abc")') if as_text else ("byte", f'byte2hex({name}("abc"))')
     signatures = (f"{result} {name}(string text)", f"{result} {name}(byte bytes)")
 
     @function(*signatures, example=(f"left({shown}, 8)", of_abc), per_site=True)(bind).columns
     def _(call: ColumnCall, data: Column) -> Column:
-        call.require(data)
-        digests = call.in_python(partial(_digests, algorithm), data.expr.cast(pl.Binary))
-        return call.result(digests.bin.encode("hex") if as_text else digests, nullable=False)
+        if not as_text:
+            call.require(data)
+        digests = call.in_python(partial(_digests, algorithm), data.expr.cast(pl.Binary).fill_null(b""))
+        if not as_text:
+            return call.result(digests, nullable=False)
+        return call.result(pl.when(data.expr.is_not_null()).then(digests.bin.encode("hex")), nullable=data.nullable)
 
 
 def _digests(algorithm: str, values: list[bytes]) -> pl.Series:

@@ -15,7 +15,7 @@ from fourleaf.ctl.columns.call import Column, ColumnCall, only_rounds
 from fourleaf.ctl.columns.decimals import EXACT_DIGITS, FREE_SCALE
 from fourleaf.ctl.functions.arguments import given
 from fourleaf.ctl.functions.registry import Body, CallSite, function
-from fourleaf.ctl.types import DECIMAL, NUMERIC, Type
+from fourleaf.ctl.types import DECIMAL, INTEGER, LONG, NUMBER, NUMERIC, Type
 from fourleaf.errors import FourleafError
 from fourleaf.model.metadata import Field, FieldType
 from fourleaf.values import numeric
@@ -238,3 +238,23 @@ def _define_whole_test(name: str, type: str) -> None:
 
 _define_whole_test("isInteger", "integer")
 _define_whole_test("isLong", "long")
+
+
+def _define_formatted_test(name: str, type: Type) -> None:
+    def bind(site: CallSite) -> Body:
+        formats = _formats(site, type)
+        return lambda text, *settings: or_none(formats(*settings).parse)(text) is not None
+
+    bind.__doc__ = f"Whether the text is a value of the type {type} under a pattern."
+    signature = f"boolean {name}(string text, string format, string locale?)"
+
+    @function(signature, example=(f'{name}("1,234", "#,##0")', "true"), per_site=True)(bind).columns
+    def _(call: ColumnCall, text: Column, *settings: Column) -> Column | None:
+        if not (format := _constant_format(call, type, settings)):
+            return None
+        return call.result(call.over_series(format.parse_or_null, text.expr).is_not_null(), nullable=False)
+
+
+_define_formatted_test("isInteger", INTEGER)
+_define_formatted_test("isLong", LONG)
+_define_formatted_test("isNumber", NUMBER)
