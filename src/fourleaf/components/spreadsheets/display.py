@@ -45,7 +45,9 @@ class _Section:
 
     @property
     def is_date(self) -> bool:
-        return any(_DATE_PART.fullmatch(code) for code, _ in self.tokens)
+        """Letters beside a number's digits are a unit that was not put in quotes, as in `0.00 USD`."""
+        codes = [code for code, _ in self.tokens if code in _DIGIT or _DATE_PART.fullmatch(code)]
+        return bool(codes) and codes[0] not in _DIGIT and "#" not in codes
 
 
 def is_date_format(format: str) -> bool:
