@@ -45,6 +45,8 @@ READABLE = {
     "LF where CR is named": ("no,name\n1,bolt\n2,nut\n", PARTS, {"recordDelimiter": "\\r"}, {"skipSourceRows": 1}, BOLT_NUT),
     "LF in a value where CR is named": ("1,a\nb\r2,c\r", PARTS, {"recordDelimiter": "\\r"}, {}, [(1, "a\nb"), (2, "c")]),
     "lines of blanks": ("1,bolt\n  \t\r\n2,nut\n ", PARTS, {}, {}, BOLT_NUT),
+    "DOS end mark": ("1,bolt\r\n2,nut\r\n\x1a", PARTS, {}, {"missingColumnHandling": "fillWithNull"}, BOLT_NUT),
+    "DOS end mark after fixed records": ("abcdef\x1a", sized(a=2, b=1), FIXED | {"recordDelimiter": None}, {}, [("ab", "c"), ("de", "f")]),
     "short rows filled": ("1\n2,nut\n3", PARTS, {}, {"missingColumnHandling": "fillWithNull"}, [(1, None), (2, "nut"), (3, None)]),
     "missing is null under any marker": ("1\n2,\n", PARTS, {"nullValue": "-"}, {"missingColumnHandling": "fillWithNull"}, [(1, None), (2, "")]),
     "surplus kept": ("1,a,b,c\n", PARTS, {}, KEEP, [(1, "a,b,c")]),

@@ -57,6 +57,7 @@ DOUBLED = 1 << 31  # in a cell: its text holds doubled quotes, and the byte befo
 ABSENT = DOUBLED  # the cell of a field that the record lacks
 
 LF, CR = 10, 13
+CONTROL_Z = 26  # DOS programs and mainframe transfers end a file with it
 
 
 def cut(data: Bytes, plan: Ints, call: Ints, cells: Ints, faults: Ints) -> int:
@@ -366,7 +367,7 @@ def _after_padding(data: Bytes, at: int, end: int, plan: Ints, own: int) -> int:
 
 
 def _after_blanks(data: Bytes, at: int, end: int) -> int:
-    while at < end and (data[at] == 32 or 9 <= data[at] <= CR):
+    while at < end and (data[at] == 32 or 9 <= data[at] <= CR or data[at] == CONTROL_Z):
         at += 1
     return at
 
