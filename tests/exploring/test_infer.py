@@ -85,6 +85,12 @@ def test_what_is_ambiguous_can_be_settled(capsys):
     assert column(["1.234"], capsys, delimiter=";")[0] == ["1.234"]
 
 
+def test_decimal_commas_in_one_column_put_the_points_of_another_in_doubt(capsys):
+    Path("x.csv").write_text("count\tprice\n1.234\t2,5\n")
+    frame, notes = inferred("x.csv", capsys)
+    assert frame.rows() == [("1.234", D("2.5"))] and "thousands or decimals" in notes
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -118,6 +124,19 @@ def test_layouts(content, capsys):
         ("name,\nAda,\nBo,left\nCy,\n", ("name", "field2"), 3),
         ("People\nname,town\nAda,York\n", ("name", "town"), 1),
         ("People\nof May\nby age\nname, age\nAda, 30\n", ("name", "age"), 1),
+        ("id,name,n\n1,a,2,\n3,b,,\n", ("id", "name", "n", "field4"), 2),
+        (
+            "name,town,,,\nAda,York,,,\nBo,Rome,ask,him,again\nCy,Oslo,,,\nDi,Bern,,,\n",
+            ("name", "town", "field3", "field4", "field5"),
+            4,
+        ),
+        ("name,n,,,\nAda,1,,,\nBo,2,ask,him,again\nCy,3,,,\n", ("name", "n", "field3", "field4", "field5"), 3),
+        ("Account,12345\nCurrency,EUR\n\nday,sum\n2024-01-01,5\n2024-01-02,6\n", ("day", "sum"), 2),
+        ("Sales, by Ada, page 1\nid,name\n1,Ada\n2,Bo\n", ("id", "name"), 2),
+        (",Q1,,Q2,\ntown,a,b,c,d\nYork,1,2,3,4\n", ("town", "a", "b", "c", "d"), 1),
+        ("name,n\nAda,1\n\nBo,none\nCy,3\nDi,4\n", ("name", "n"), 4),
+        ("name,n\n\nBo,N/A\nCy,3\nDi,4\n", ("name", "n"), 3),
+        ("id,name\n1,Ada\n\ntown,n\nYork,3\nRome,4\n", ("id", "name"), 4),
         ("a,b\n", ("a", "b"), 0),
     ],
 )

@@ -8,13 +8,15 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
+from statistics import median_low
 from typing import Literal
 
-from fourleaf.values.inference import looks_typed
+from fourleaf.values.inference import NULL_MARKERS, looks_typed
 
 DELIMITERS = "\t;|,"  # the rarer in ordinary text, the earlier
 _MOST_LINES = 200
+_LONGEST_PREAMBLE = 12  # lines
 _SNIFFED_CHARACTERS = 4096  # the sniffer's time grows faster than its input
 
 Row = Sequence[str]
@@ -76,20 +78,45 @@ def head_of(rows: Sequence[Row], skipped: int | None = None) -> Head | None:
         return _head(rows, skipped - 1, True) if skipped else _head(rows, 0, False)
     width = _usual_width(rows)
     start = next((number for number in filled if _is_full(rows[number], width)), filled[0])
+    start = _below_preamble(rows, _above_side_notes(rows, start, width), width)
     if _is_one_column([rows[number] for number in filled], filled.index(start)) and start - 1 in filled:
         return _head(rows[: filled[0] + 1], filled[0], not _is_record(rows[filled[0]]))
     above = max((number for number in filled if number < start), default=None)
     is_record = _is_record(rows[start])
     if above is not None and not _is_record(rows[above]):
         # A header that is shorter than the records: they must be refused, rather than one of them be taken for it.
-        has_types = any(looks_typed(cell) for row in rows[start + 1 : start + 10] for cell in row)
         is_long = sum(map(bool, rows[above])) * 2 > width
-        if (is_record and above == start - 1) or (is_long and not has_types):
+        if (is_record and above == start - 1) or (is_long and not _has_types(rows[start + 1 :])):
             while above and 1 < len(rows[above]) < width and _is_full(rows[above - 1], len(rows[above])):
                 above -= 1  # the rows between are records that fit it
             return _head(rows, above, True)
     # With no header to tell them from, the rows above may as well be records.
     return _head(rows, filled[0], False) if is_record else _head(rows, start, True)
+
+
+def _above_side_notes(rows: Sequence[Row], start: int, width: int) -> int:
+    """Notes beside a table can make one of its records the first row that seems full."""
+    if not _is_record(rows[start]) and _has_types(rows[start + 1 :]):
+        return start
+    usual = median_low(len(cells) for cells in map(_values, rows[max(start - 1, 0) :]) if cells)
+    while start and len(rows[start - 1]) >= width and 1 < usual <= len(_values(rows[start - 1])):
+        start -= 1
+    return start
+
+
+def _below_preamble(rows: Sequence[Row], start: int, width: int) -> int:
+    """A narrow table's titles can seem full. A later row is its header if it stands apart, and heads typed columns."""
+    for later in range(start + 1, min(start + _LONGEST_PREAMBLE, (start + len(rows)) // 2 + 2, len(rows))):
+        preamble, header, records = rows[start:later], rows[later], rows[later + 1 :]
+        cells, cells_above = len(_values(header)), len(_values(preamble[-1]))
+        is_apart = not cells_above or cells_above < cells - 1 or len(preamble[-1]) > len(header)
+        if not is_apart or not 1 < cells == len(header) == width or _is_record(header) or not records:
+            continue
+        typed = _typed_columns(records) if _values(records[0]) else set()
+        # Nothing that is passed over may be a record of this table, or of another.
+        is_table = _typed_columns(preamble[1:]) or any(typed <= _typed_columns([row]) for row in preamble)
+        return start if is_table or any(header[column].strip() in NULL_MARKERS for column in typed) else later
+    return start
 
 
 def _is_one_column(rows: Sequence[Row], start: int) -> bool:
@@ -99,8 +126,7 @@ def _is_one_column(rows: Sequence[Row], start: int) -> bool:
     header, *records = wide = [row for row in rows if any(map(str.strip, row[1:]))] or [rows[start]]
     if _is_record(header):
         return True
-    columns = ([cell for cell in column if cell.strip()] for column in zip(*records, strict=False))
-    if any(column and all(map(looks_typed, column)) for column in columns):
+    if _typed_columns(records):
         return False
     is_prose = len(header) == 2 and all(row[1].startswith(" ") for row in wide)
     has_gaps = any(len(row) == 1 for row in rows[start : start + len(wide)])
@@ -109,7 +135,9 @@ def _is_one_column(rows: Sequence[Row], start: int) -> bool:
 
 
 def _head(rows: Sequence[Row], start: int, has_header: bool) -> Head:
-    given = rows[start] if has_header else [""] * _usual_width(rows)
+    given, width = rows[start] if has_header else [], _usual_width(rows)
+    if not has_header or (len(given) == width - 1 > 0 and not any(_values(row[len(given) :]) for row in rows[start:])):
+        given = [*given, *[""] * (width - len(given))]  # some programs end each record with a delimiter
     names = (name.strip() or f"field{number}" for number, name in enumerate(given or [""], 1))
     return Head(tuple(names), start, has_header)
 
@@ -124,6 +152,19 @@ def _usual_width(rows: Sequence[Row]) -> int:
 def _is_full(row: Row, width: int) -> bool:
     """A spreadsheet pads a title with empty cells, while a header may leave its first cell empty."""
     return len(row) >= width and sum(bool(cell.strip()) for cell in row[1:]) * 2 + 1 >= width
+
+
+def _values(row: Row) -> Row:
+    return [cell for cell in row if cell.strip()]
+
+
+def _has_types(rows: Sequence[Row]) -> bool:
+    return any(looks_typed(cell) for row in rows[:9] for cell in row)
+
+
+def _typed_columns(rows: Sequence[Row]) -> set[int]:
+    columns = enumerate(map(_values, zip_longest(*rows, fillvalue="")))
+    return {number for number, cells in columns if cells and all(map(looks_typed, cells))}
 
 
 def _is_record(row: Row) -> bool:

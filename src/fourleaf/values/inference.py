@@ -93,6 +93,10 @@ class Evidence:
         """No further value can change the result."""
         return self._readings == []
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        return {one.point for one in self._readings or ()} == {","}
+
     def add(self, texts: pl.Series) -> None:
         if self.is_text:
             return

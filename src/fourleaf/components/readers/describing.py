@@ -116,7 +116,8 @@ def describe_text(
                 break
             if all(column.is_text for column in columns):
                 break
-    found = described(name, head, (one.verdict(hints.date_order, commas_likely=delimiter == ";") for one in columns))
+    commas_likely = delimiter == ";" or any(one.has_decimal_commas for one in columns)
+    found = described(name, head, (one.verdict(hints.date_order, commas_likely=commas_likely) for one in columns))
     notes = found.notes if hints.skipped is None else found.notes[len(head.notes) :]
     return Description(replace(laid_out, fields=found.metadata.fields), notes, bool(quote) and quote in text)
 

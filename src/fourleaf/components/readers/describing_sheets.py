@@ -45,7 +45,12 @@ def _describe_sheet(name: str, book: Workbook, sheet: str, hints: Hints, default
     rows = [[texts.get((row, column)) or "" for column in used] for row in range(HEADER_SEARCH)]
     head = head_of(rows, hints.skipped)
     if not head or not head.has_header:
-        raise FourleafError(f"sheet {sheet} has no header to take the fields from")
+        cause = (
+            f": row {head.titles + 1} looks like a record; give metadata, or infer it with --header-line"
+            if head
+            else ""
+        )
+        raise FourleafError(f"sheet {sheet} has no header to take the fields from{cause}")
     below = cells.filter(pl.col("row") >= head.skipped).partition_by("column", as_dict=True)
     headed = {column: title for column, title in zip(used, rows[head.titles], strict=True) if title.strip()}
     head = replace(head, names=tuple(map(str.strip, headed.values())))
