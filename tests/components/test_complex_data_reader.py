@@ -142,7 +142,7 @@ def test_fixed_records_that_share_a_line(tmp_path):
         ("H|7|Ann\nX|1\n", 2, "no rule of the selector fits"),
         ("H|7|Ann\nL|a|1x\n", 2, "field price"),
         ("H|7\nL|a|1\n", 1, "too few fields"),
-        ("H|7|Ann|more\n", 1, "too many fields"),
+        ("H|7|Ann|more\n", 1, 'too many fields: to drop the surplus, set dataPolicy="lenient"'),
         (b"H|7|Ann\nL|\xe9|1\n", 2, "not valid UTF-8"),
         ("H|7|Ann\n" + "L|a|1\n" * 3, 4, "failed in state 1"),
     ],

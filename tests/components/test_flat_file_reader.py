@@ -142,6 +142,9 @@ REFUSED = {
     "long record": ("1,a\n2," + "b" * 99 + "\n", PARTS, {}, {"maxRecordBytes": 50, "dataPolicy": "lenient"}, ["record 2", "maxRecordBytes"]),
     "too many errors": ("x,a\n2,b\ny,c\n", PARTS, {}, {"dataPolicy": "controlled", "maxErrorCount": 1}, ["record 3", "maxErrorCount"]),
     "short row in old metadata": ("1;2\n3;4;5\n", OLD_FIELDS, LEGACY, {}, ["record 1", "field b", "lineBreaksInFields"]),
+    "fixed records on lines": ("abc\r\ndéf\r\nghi\r\n", sized(a=2, b=1), FIXED | {"recordDelimiter": None}, {}, ["recordDelimiter"]),
+    "numbers in quotes": ('"1","bolt"\n', PARTS, {}, {}, ["quotedStrings"]),
+    "blank before a quote": ('1, "a,b"\n', PARTS, {}, QUOTED, ["skipLeadingBlanks"]),
     "long fixed line": ("abcd\n", sized(a=2, b=1), FIXED, {}, ["too long"]),
     "cut off fixed record": ("abcde", sized(a=2, b=1), FIXED | {"recordDelimiter": None}, {}, ["record 2", "cut off"]),
 }  # fmt: skip

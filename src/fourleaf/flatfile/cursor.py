@@ -14,7 +14,7 @@ from fourleaf.flatfile.buffers import Buffers
 from fourleaf.flatfile.columns import Columns
 from fourleaf.flatfile.cuts import HEAD_BYTES, Cut, Cutter
 from fourleaf.flatfile.layout import Layout
-from fourleaf.flatfile.splitter import START_BITS
+from fourleaf.flatfile.splitter import START_BITS, TOO_MANY
 from fourleaf.flatfile.stream import Text
 from fourleaf.model.metadata import Field, FieldType
 from fourleaf.model.settings import Defaults
@@ -128,6 +128,8 @@ class RecordParser:
             _, field, value, message, raw = batch.rejects.row(0)
             # The advice names options that only FlatFileReader has.
             message = message.partition(": ")[0] if cut.faults else message
+            if cut.faults and cut.faults[0] & 0xFF == TOO_MANY:
+                message += ': to drop the surplus, set dataPolicy="lenient"'
             raise FourleafError(message, field=field, value=raw if value is None else value)
         return [to_values(batch.records[field.name], field)[0] for field in self.layout.fields]
 

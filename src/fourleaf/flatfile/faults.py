@@ -39,6 +39,8 @@ def _messages(layout: Layout) -> dict[int, str]:
     quotes = layout.dialect.quotes
     pad = 'to read the missing fields as null, set missingColumnHandling="fillWithNull"'
     quote = "" if quotes else 'if values are in quotes, set quotedStrings="true"; '
+    if quotes and not layout.dialect.trim_leading:
+        quote = 'if blanks come before a quote, set skipLeadingBlanks="true"; '
     quoted = "" if quotes else 'quotedStrings="true" if they are in quotes, or else '
     breaks = f'; if values hold line breaks, set {quoted}lineBreaksInFields="true"'
     apostrophes = '; if values may start with an apostrophe, set quoteCharacter to "' * (len(quotes) > 1)

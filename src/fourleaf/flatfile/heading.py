@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from fourleaf.errors import FourleafError
-from fourleaf.flatfile.cuts import Cut
+from fourleaf.flatfile.cuts import HEAD_BYTES, Cut
 from fourleaf.flatfile.layout import Layout
 from fourleaf.flatfile.line_breaks import with_own_line_break
 from fourleaf.flatfile.splitter import ABSENT, KEPT
-from fourleaf.model.metadata import Field
+from fourleaf.model.metadata import Field, FieldType
 from fourleaf.values.column_names import loose_name
 
 _LINES_LOOKED_AT = 20  # beyond the skipped ones
@@ -42,6 +42,18 @@ class Heading:
             return None
         line = self._header + 1
         return FourleafError(f'line {line} is a header, and would be read as a record: set skipSourceRows="{line}"')
+
+    def check_line_breaks(self) -> None:
+        """Raise if they would be read into fixed fields, and shift each record further than the one before."""
+        layout = self.layout
+        if not layout.width or layout.record_ends or layout.has_bytes:
+            return
+        lines = self._head.splitlines()[:_LINES_LOOKED_AT]
+        lines = lines[:-1] if len(self._head) == HEAD_BYTES else lines
+        if len(lines) > 1 and all(len(line.decode(errors="replace")) == layout.width for line in lines):
+            raise FourleafError(
+                'each record is on a line of its own, but the metadata names no line break: set recordDelimiter="\\n"'
+            )
 
     def check_order(self) -> None:
         """Raise if the header puts a field in another column than the metadata does."""
@@ -85,6 +97,11 @@ class Heading:
         if record != 1 or self._skipped >= self._lines.rows:
             return None
         columns = self._columns(self._skipped)
+        typed = (
+            text for text, one in zip(columns, self.layout.fields, strict=False) if one.type is not FieldType.STRING
+        )
+        if not self.layout.dialect.quotes and any(text.startswith('"') for text in typed):
+            return 'the values are in quotes: set quotedStrings="true"'
         if metadata.layout != "delimited" or fields == 1 or len(columns) == fields:
             return None
         if len(columns) == len(self._header_names) > fields:

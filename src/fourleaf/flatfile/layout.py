@@ -180,10 +180,10 @@ class Layout:
             slots.SURPLUS: self.dialect.surplus,
             slots.SKIPS_BLANK: self._skips_blank,
             slots.SPANS_LINES: self._spans_lines and not self.dialect.line_breaks_in_fields,
-            slots.FILLER: self._width - self._offsets[-1] - self.fields[-1].size if self._width else 0,
+            slots.FILLER: self.width - self._offsets[-1] - self.fields[-1].size if self.width else 0,
             slots.EVEN_DELIMITER: self._even_delimiter,
             slots.EVEN_STOPS: self._even_stops,
-            slots.EVEN_WIDTH: self._width if _stops(self.record_ends) != slots.ANY_BYTE else 0,
+            slots.EVEN_WIDTH: self.width if _stops(self.record_ends) != slots.ANY_BYTE else 0,
         }.items():
             plan[slot] = value
         return ints(plan)
@@ -201,7 +201,7 @@ class Layout:
         return [stop - field.size for stop, field in zip(stops, self.fields, strict=True)]
 
     @cached_property
-    def _width(self) -> int:
+    def width(self) -> int:
         """The characters of a record whose fields are all fixed, else 0."""
         if not all(map(self.size_of, self.fields)):
             return 0

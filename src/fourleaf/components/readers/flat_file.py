@@ -264,6 +264,7 @@ class FlatFileReader(TextOptions, IncrementalReader):
                 io.log("warn", f"{source.name}: the last record has no end yet, and is left for the next run")
 
     def _layout_under(self, heading: Heading, skipped: int) -> Layout:
+        heading.check_line_breaks()
         if self.header == "ignore" or not skipped:
             return heading.layout
         if self._settled and heading.repeats(self._settled[0]):
