@@ -194,6 +194,17 @@ def test_files_that_are_read_ahead_keep_their_order_and_their_errors(tmp_path):
     assert reading(tmp_path, READER, "in?.xls*", PARTS).failure().file == "in3.xls"
 
 
+@pytest.mark.parametrize("fields", ["id net gross", "id name town net gross"])
+def test_a_header_of_two_rows(tmp_path, fields):
+    rows = [
+        ["id", "name", "town", "amount"],
+        [None, None, None, "net", "gross"],
+        ["id1", "name1", "town1", "net1", "gross1"],
+    ]
+    workbook(tmp_path / "in", S=rows)
+    assert read(tmp_path, READER, "in", fields) == ["|".join(f"{name}1" for name in fields.split())]
+
+
 def test_damaged_files_are_refused(tmp_path, prices):
     content = (tmp_path / prices).read_bytes()
     for damaged in (b"", b"id,name\n", content[:700], content[: len(content) // 3]):

@@ -120,6 +120,12 @@ class SheetRecords:
         for (line, lane), text in sorted(self._headings.items()):
             if loose_name(text) in names:
                 lines.setdefault(line, []).append(Lead(line, lane, self._mapping.default_skip, "NAME"))
+        # In a header of two lines, a heading that spans both is in the upper one.
+        for line in sorted(lines.keys() & {line + 1 for line in lines}):
+            for upper in lines[line - 1]:
+                if (line, upper.lane) not in self._headings:
+                    self._headings[line, upper.lane] = self._headings[upper.line, upper.lane]
+                    lines[line].append(Lead(line, upper.lane, self._mapping.default_skip, "NAME"))
         choices = (Mapping(tuple(leads)).bound(self._fields, self._headings) for leads in lines.values())
         leads: list[Lead] = max(choices, key=len, default=[])
         taken = {lead.lane for lead in leads}
