@@ -84,6 +84,14 @@ def test_fixed_length_padding(tmp_path, options, expected):
     assert written(tmp_path, "FIXLEN_DATA_WRITER_NIO", [" é  7    "], fields, layout=layout, **options) == expected
 
 
+def test_binary_numbers_are_spelled_out_in_delimited_lines(tmp_path):
+    fields = [{"name": "sum", "type": "decimal", "size": 2, "format": "BINARY:PACKED_DECIMAL"}]
+    assert (
+        written(tmp_path, "DATA_WRITER", b"\x12\x3d\n", fields, layout={"type": "fixed"}, fieldDelimiter=",")
+        == "-1.23\n"
+    )
+
+
 def test_a_label_that_holds_the_delimiter(tmp_path):
     fields, options = [{"name": "a", "label": "x|y"}, "b"], {"outputFieldNames": True}
     assert written(tmp_path, "DELIMITED_DATA_WRITER", [], fields, quoteWhenNeeded=True, **options) == '"x|y"|b\n'

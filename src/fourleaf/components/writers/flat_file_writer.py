@@ -17,7 +17,8 @@ from fourleaf.engine.options import BOOLEAN, FIELD_NAMES, TEXT, OptionType, opti
 from fourleaf.flatfile.formatting.encoding import Encoded
 from fourleaf.flatfile.formatting.records import RecordFormatter
 from fourleaf.flatfile.formatting.slots import Style
-from fourleaf.model.metadata import Metadata
+from fourleaf.flatfile.layout import binary_format
+from fourleaf.model.metadata import Field, Metadata
 from fourleaf.model.parameters import unescape
 from fourleaf.storage.urls import Local, Remote, innermost, parse
 
@@ -40,6 +41,10 @@ def _is_error_log(wiring: Wiring) -> bool:
         for edge in graph.edges.values()
         if graph.metadata.get(edge.metadata_id or "") is metadata and edge.source in graph.nodes
     )
+
+
+def _as_delimited(field: Field) -> Field:
+    return replace(field, delimiters=(), size=0, shift=0, format=None if binary_format(field) else field.format)
 
 
 class FlatFileWriter(FileWriter, Merging):
@@ -97,7 +102,7 @@ class FlatFileWriter(FileWriter, Merging):
     def prepare_format(self, wiring: Wiring) -> Set[str]:
         metadata, encoder = wiring.inputs[0], self.encoder
         if self.delimiter:
-            fields = tuple(replace(field, delimiters=(), size=0, shift=0) for field in metadata.fields)
+            fields = tuple(map(_as_delimited, metadata.fields))
             metadata = Metadata(metadata.name, fields, field_delimiters=(self.delimiter,), record_delimiters=("\n",))
         with wiring.checking("excludeFields"):
             for name in self.excluded:
