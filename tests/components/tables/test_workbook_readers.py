@@ -137,6 +137,28 @@ def test_xml_as_other_programs_write_it_is_read_and_changed(tmp_path):
     assert read(tmp_path, READER, "in.xlsx", PARTS) == ["1|<a>", "2|b"]
 
 
+@pytest.mark.parametrize("copies", [1, 60_000])
+def test_cells_as_other_programs_write_them(tmp_path, copies):
+    cells = {
+        ' t="inlineStr"><v>a</v>': "a",
+        ' t="inlineStr"><f>"b"</f><v>b</v>': "b",
+        ' t="str"><is><t>c</t></is>': "c",
+        "><is><r><t>d</t></r></is>": "d",
+        "><v>9007199254740993</v>": "9007199254740993",
+    }
+    bodies = ["><is><t>id</t></is>", *cells, *["><v>1</v>"] * copies]
+    rows = "".join(f'<row r="{row}"><c r="A{row}"{body}</c></row>' for row, body in enumerate(bodies, 1))
+    with_sheet_xml(tmp_path, f'<worksheet xmlns="{MAIN}"><sheetData>{rows}</sheetData></worksheet>')
+    assert read(tmp_path, READER, "in.xlsx", "id", numRecords=5) == list(cells.values())
+    assert read(tmp_path, READER, "in.xlsx", "id:long", dataPolicy="lenient")[0] == "9007199254740993"
+
+
+def test_a_sheet_that_is_not_utf8_is_refused(tmp_path):
+    rows = '<row r="1"><c r="A1" t="str"><v>é</v></c></row>'
+    with_sheet_xml(tmp_path, f'<worksheet xmlns="{MAIN}"><sheetData>{rows}</sheetData></worksheet>'.encode("cp1252"))
+    assert "not UTF-8" in reading(tmp_path, READER, "in.xlsx", "id").failure().message
+
+
 def test_a_shared_formula_survives_the_loss_of_its_first_cell(tmp_path):
     rows = '<row r="1"><c r="A1"><f t="shared" ref="A1:A2" si="0">B1&lt;2</f><v>1</v></c></row>'
     rows += '<row r="2"><c r="A2"><f t="shared" si="0"/><v>1</v></c></row>'

@@ -109,7 +109,14 @@ def plain(xml: bytes, prefix: bytes) -> bytes:
 
 
 def split(xml: bytes, tag: str) -> pl.Series:
-    return pl.Series([xml.decode()]).str.split(tag).explode()
+    return pl.Series([_decoded(xml)]).str.split(tag).explode()
+
+
+def _decoded(xml: bytes) -> str:
+    try:
+        return xml.decode()
+    except UnicodeDecodeError:
+        raise damaged("its text is not UTF-8") from None
 
 
 def unescaped(text: str) -> str:
@@ -145,7 +152,7 @@ def with_references(xml: bytes, row: int) -> bytes:
 
 def cell_pieces(xml: bytes, last_row: int) -> pl.Series:
     """Rows of XML, cut so that each piece starts with a cell's address."""
-    whole = pl.Series([xml.decode()])
+    whole = pl.Series([_decoded(xml)])
     pieces = whole.str.split('<c r="').explode()[1:]
     if whole.str.count_matches(r"<c[\s>/]")[0] > len(pieces):
         return split(with_references(xml, last_row), '<c r="')[1:]

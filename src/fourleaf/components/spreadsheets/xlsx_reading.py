@@ -41,6 +41,7 @@ from fourleaf.values.calendar import DAY
 from fourleaf.values.vectors import filled, nulls, on_distinct, tabulated, where
 
 _KINDS = {"n": "Numeric", "d": "Numeric", "b": "Boolean", "e": "Error"}
+_LEAST_INEXACT = float(1 << 53)  # of whole numbers, as doubles
 
 
 class XlsxWorkbook(Workbook):
@@ -142,17 +143,17 @@ def _cells(
         return pl.Series([one == name for one in types]).gather(which)
 
     kinds = pl.Series([_KINDS.get(one, "String") for one in types], dtype=KIND).gather(which)
-    texts = nulls(values, pl.String)
+    # Not all programs keep a cell's type and its body in step, so the body says whether the text is inline.
+    texts = _texts(inlines)
     has_others = others.null_count() < len(others)
-    if "inlineStr" in types:
-        inline = of_type("inlineStr")
-        texts, values = _texts(where(inline, inlines)), where(~inline, values)
-        if has_others:
+    if has_others:
+        if (inline := others.str.contains("<is", literal=True)).any():
             texts = texts.fill_null(filled(where(inline, others), nulls(values, pl.String), _inline_texts))
             others = where(~inline, others)
-    if has_others:
         values = values.fill_null(_later_values(others))
     numbers = values.cast(pl.Float64, strict=False)
+    if (is_huge := numbers.abs() >= _LEAST_INEXACT).any():  # an identifier must keep all its digits
+        numbers = where(~(is_huge & values.str.contains("^-?[0-9]+$")), numbers)
     if "s" in types:
         places = where(of_type("s"), numbers).cast(pl.UInt32, strict=False)
         if (places >= len(strings)).any():
@@ -162,11 +163,12 @@ def _cells(
         numbers = _serials(values, is_1904).zip_with(of_type("d"), numbers)
     is_number = kinds.is_in(["Numeric", "Boolean"])
     numbers = where(is_number, numbers)
-    # Results of formulas, errors, and what should be a number but is none.
+    # Results of formulas, errors, and what should be a number but is none that a double holds.
     literal = where(numbers.is_null() & ~of_type("s") & (values != ""), values)
     if literal.null_count() < len(literal):
         texts = texts.fill_null(_texts(literal))
-        kinds = kinds.clone().scatter((is_number & literal.is_not_null()).arg_true(), "String")
+    if (is_text := is_number & texts.is_not_null()).any():
+        kinds = kinds.clone().scatter(is_text.arg_true(), "String")
     if has_others:
         unsaved = others.str.contains(r"^\s*<f\b") & (values.is_null() | ((values == "") & ~of_type("str")))
         kinds = kinds.clone().scatter(unsaved.arg_true(), "Formula")
