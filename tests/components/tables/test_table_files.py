@@ -395,6 +395,11 @@ def test_a_dbf_number_of_asterisks_is_null(tmp_path):
     assert read(tmp_path, "DBF_DATA_READER", "t.dbf") == ["|", "7|1.50"]
 
 
+def test_a_dbf_number_with_a_decimal_comma(tmp_path):
+    dbf(tmp_path / "t.dbf", [(b"N", b"N", 6, 2, 0)], [b"  -1,50"])
+    assert read(tmp_path, "DBF_DATA_READER", "t.dbf") == ["-1.50"]
+
+
 def test_dbase_memos(tmp_path):
     dbf(tmp_path / "t.dbf", [(b"NOTE", b"M", 10, 0, 0)], [b"          1", b" " * 11], version=0x83)
     assert read(tmp_path, "DBF_DATA_READER", "t.dbf", [{"name": "NOTE", "type": "byte", "size": 10}])[0].strip() == "1"

@@ -61,6 +61,8 @@ class DbfValues:
         notation = field
         if column.type in "NF" and field.type.is_numeric and (cells == ord("*")).any():
             warn(f"field {field.name}: asterisks were read as null; they stand for no number, or one that did not fit")
+        if column.type in "NF" and column.decimals and (cells == ord(",")).any():
+            texts = texts.str.replace(",", ".", literal=True)  # some programs write the decimal mark of their locale
         if column.type in "NFDL":
             texts, notation = _plain(texts.str.strip_chars(" \0"), column, field)
         elif column.type in "CV":
