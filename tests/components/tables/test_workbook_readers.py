@@ -159,6 +159,13 @@ def test_a_sheet_that_is_not_utf8_is_refused(tmp_path):
     assert "not UTF-8" in reading(tmp_path, READER, "in.xlsx", "id").failure().message
 
 
+def test_an_ods_error_that_is_saved_as_zero(tmp_path):
+    zero = '"float" office:value="0"'
+    ods(tmp_path / "in", [[('"string"', "n")], [(zero, "0")], [(zero, "#DIV/0!")], [(zero, "#0")]])
+    assert read(tmp_path, READER, "in", "n:integer", dataPolicy="lenient") == ["0", "0"]
+    assert "holds an error" in reading(tmp_path, READER, "in", "n:integer").failure().message
+
+
 def test_a_shared_formula_survives_the_loss_of_its_first_cell(tmp_path):
     rows = '<row r="1"><c r="A1"><f t="shared" ref="A1:A2" si="0">B1&lt;2</f><v>1</v></c></row>'
     rows += '<row r="2"><c r="A2"><f t="shared" si="0"/><v>1</v></c></row>'

@@ -22,6 +22,8 @@ from fourleaf.values.calendar import DAY
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+_ERROR = r"#[A-Z][A-Z/0]*[!?]?|Err:[0-9]+"
+_MAY_HIDE_ERRORS = re.compile(rb"<text:p>(?:#[A-Z]|Err:)")
 ENCRYPTED = "the workbook is encrypted: save a copy without a password"
 _DATE_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _KINDS = {"str": "String", "bool": "Boolean", "CellError": "Error"}
@@ -52,11 +54,11 @@ class OtherWorkbook(Workbook):
                 self._merged[sheet] = [Area(*first, *last) for first, last in found.merged_cell_ranges or ()]
         top, left = found.start or (0, 0)
         columns = (_column(values, top, left + number) for number, values in enumerate(zip(*rows, strict=True)))
-        yield (
-            pl.concat([CELLS.to_frame(), *chain.from_iterable(columns)])
-            .filter(pl.col("text").ne_missing(""))
-            .sort("row", maintain_order=True)
-        )
+        cells = pl.concat([CELLS.to_frame(), *chain.from_iterable(columns)])
+        if self._is_zip and _MAY_HIDE_ERRORS.search(self._ods_xml):
+            errors = pl.DataFrame(list(self._ods_errors(sheet)), CELLS, orient="row")
+            cells = cells.update(errors, on=["row", "column"], include_nulls=True, maintain_order="left")
+        yield cells.filter(pl.col("text").ne_missing("")).sort("row", maintain_order=True)
 
     def merged(self, sheet: str) -> list[Area]:
         return self._merged.get(sheet, [])
@@ -101,6 +103,13 @@ class OtherWorkbook(Workbook):
                 text := "".join(part for one in cell.iterfind("{*}p") for part in one.itertext())
             ):
                 yield row, column, text
+
+    def _ods_errors(self, name: str) -> Iterator[tuple[int, int, str, None, str, str]]:
+        """OpenOffice saves a failed formula as the number 0, and only its text tells."""
+        with _explained():
+            for row, column, text in self._ods_texts(name):
+                if re.fullmatch(_ERROR, text):
+                    yield row, column, "Error", None, text, "General"
 
     def _ods_cells(self, name: str) -> Iterator[tuple[int, int, Any]]:
         """Those with a value, and their places."""

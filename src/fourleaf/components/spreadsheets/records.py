@@ -11,7 +11,7 @@ import polars as pl
 
 from fourleaf.components.spreadsheets.cell_values import shown_texts
 from fourleaf.components.spreadsheets.cells import CELLS, Area, Parallel, Workbook
-from fourleaf.components.spreadsheets.mapping import Headings, Lead, Mapping, mismatch
+from fourleaf.components.spreadsheets.mapping import Lead, Mapping, mismatch
 from fourleaf.errors import FourleafError
 from fourleaf.model.metadata import Field
 from fourleaf.values.column_names import loose_name
@@ -83,7 +83,7 @@ class SheetRecords:
                 )
                 return
 
-    def _texts(self, cells: pl.DataFrame) -> Headings:
+    def _texts(self, cells: pl.DataFrame) -> dict[tuple[int, int], str]:
         texts = shown_texts(cells, self._book.is_1904)
         found = zip(cells.select(self._line, self._lane).iter_rows(), texts, strict=True)
         return {place: text for place, text in found if text}
