@@ -122,6 +122,7 @@ def test_layouts(content, capsys):
         ("street\nHigh St\nMain St,5\nLow St,7\n", ("street",), 3),
         ("tags\nred\nred;blue\nblue;grey\ntan;grey\n", ("tags",), 4),
         ("name,\nAda,\nBo,left\nCy,\n", ("name", "field2"), 3),
+        ("People\nof May\nname,note\nAda,\nBo,\n", ("name", "note"), 2),
         ("People\nname,town\nAda,York\n", ("name", "town"), 1),
         ("People\nof May\nby age\nname, age\nAda, 30\n", ("name", "age"), 1),
         ("id,name,n\n1,a,2,\n3,b,,\n", ("id", "name", "n", "field4"), 2),

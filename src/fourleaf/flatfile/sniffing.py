@@ -121,9 +121,9 @@ def _below_preamble(rows: Sequence[Row], start: int, width: int) -> int:
 
 def _is_one_column(rows: Sequence[Row], start: int) -> bool:
     """Whether the rows above `start` are no title, but the top of a list in which some values hold the delimiter."""
-    if not start or any(cell.strip() for row in rows[:start] for cell in row[1:]):
+    if not start or any(_values(row[1:]) for row in rows[:start]):
         return False
-    header, *records = wide = [row for row in rows if any(map(str.strip, row[1:]))] or [rows[start]]
+    header, *records = wide = [row for row in rows if len(row) > len(rows[0]) or _values(row[1:])] or [rows[start]]
     if _is_record(header):
         return True
     if _typed_columns(records):
