@@ -12,7 +12,7 @@ from itertools import islice, zip_longest
 from statistics import median_low
 from typing import Literal
 
-from fourleaf.values.inference import NULL_MARKERS, looks_typed
+from fourleaf.values.inference import looks_typed
 
 DELIMITERS = "\t;|,"  # the rarer in ordinary text, the earlier
 _MOST_LINES = 200
@@ -106,6 +106,8 @@ def _above_side_notes(rows: Sequence[Row], start: int, width: int) -> int:
 
 def _below_preamble(rows: Sequence[Row], start: int, width: int) -> int:
     """A narrow table's titles can seem full. A later row is its header if it stands apart, and heads typed columns."""
+    if len(_values(rows[start])) == width and not _is_record(rows[start]):
+        return start  # as good a header as any
     for later in range(start + 1, min(start + _LONGEST_PREAMBLE, (start + len(rows)) // 2 + 2, len(rows))):
         preamble, header, records = rows[start:later], rows[later], rows[later + 1 :]
         cells, cells_above = len(_values(header)), len(_values(preamble[-1]))
@@ -115,7 +117,7 @@ def _below_preamble(rows: Sequence[Row], start: int, width: int) -> int:
         typed = _typed_columns(records) if _values(records[0]) else set()
         # Nothing that is passed over may be a record of this table, or of another.
         is_table = _typed_columns(preamble[1:]) or any(typed <= _typed_columns([row]) for row in preamble)
-        return start if is_table or any(header[column].strip() in NULL_MARKERS for column in typed) else later
+        return start if is_table else later
     return start
 
 
