@@ -25,10 +25,28 @@ def one_field(context, xpath, more=""):
         ("//order/@day", "concat(../@id, ':', .)", ["1:2024-03-01", "2:2023-12-31"]),
         ("//n/text()", ".", ["2", "3"]),
         ("//*:order[matches(who, '^B')]", "who", ["Bo"]),
+        ("//order", "position()", ["1", "1"]),
+        ("//order", "concat(position(), '/', last(), n[last()])", ["1/13", "1/1"]),
+        ("/", "last()", ["1"]),
+        ("//order/@id", "position() = last()", ["true", "true"]),
+        ("//order", "string-join(n/string(position()), ',')", ["1,2", ""]),
+        ("//order", "count(preceding-sibling::order) + 1", ["1", "2"]),
+        ("//order", "year-from-date(@day)", ["2024", "2023"]),
+        ("//order", "month-from-date(none)", ["", ""]),
+        ("//order[@day &lt; ../order[1]/@day]", "@id", ["2"]),
+        ("//comment()", "concat(../b, .)", ["Lee new"]),
+        ("/shop/namespace::xml", ".", ["http://www.w3.org/XML/1998/namespace"]),
     ],
 )
 def test_xpath(tmp_path, context, xpath, expected):
     assert read(tmp_path, "XML_READER", SHOP, one_field(context, xpath), "v") == expected
+
+
+def test_texts_are_compared_alike_under_every_locale(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "locale.setlocale", lambda category, name=None: "C.UTF-8" if name is None else pytest.fail(name)
+    )
+    assert read(tmp_path, "XML_READER", SHOP, one_field("/shop", "max(('a', 'B'))"), "v") == ["a"]
 
 
 @pytest.mark.parametrize("xpath", ["who", "./who[../@id and not(n)]", "child::who/text()", "lower-case(who)"])
@@ -103,6 +121,9 @@ DOCUMENT = (
         ("//rows/rows", ".", "integer", ["1", "2", "3"]),
         ("/root/object/rows", "rows", "long[]", ["[1, 2]", "", "[3]"]),
         ("//e", "f:toJSON(*)", "string", ['{"ROOT_GROUP":{"p":1,"q":"2"}}']),
+        ("//e", "if (p) then f:toJSON(p) else ''", "string", ['{"p":1}']),
+        ("//e", "lower-case(f:toJSON(*))", "string", ['{"root_group":{"p":1,"q":"2"}}']),
+        ("//e", "concat(position(), last(), @n)", "string", ["11"]),
         ("/root/object", "e", "integer{}", ["{p=1, q=2}"]),
         ("/root/object", "e", "variant", ["{p=1, q=2}"]),
     ],

@@ -9,12 +9,13 @@ from typing import Any
 from lxml import etree
 
 from fourleaf.components.trees.documents import MAX_DEPTH, too_deep
-from fourleaf.components.trees.json_input import Literal, as_json, cell_of, scalar_text
+from fourleaf.components.trees.json_input import Literal, as_json, cell_of, scalar_text, xml_content
 from fourleaf.components.trees.names import NOT_XML, decoded, encoded
 from fourleaf.components.trees.xml_input import SAFE
 from fourleaf.components.trees.xpaths import Expression, XmlTree
 from fourleaf.model.metadata import Field, FieldType
 
+_NUMBER = "_x"  # an attribute that no mapping would ask for
 _UNFIT = re.compile(f"[{NOT_XML}\ud800-\udfff]")
 _TEXT_OR_LETTERS = re.compile(r"""'[^']*'|"[^"]*"|([^\x00-\x7f\s]+)""")
 _ESCAPED_UNDERSCORE = re.compile("_x005[fF](?!x[0-9a-fA-F]{4})")
@@ -70,7 +71,7 @@ class JsonTree(XmlTree):
         super().__init__(etree.fromstring(markup, etree.XMLParser(**SAFE)))
 
     def cell(self, item: Any, field: Field) -> Any:
-        if isinstance(item, etree._Element) and (number := item.get("n")):
+        if isinstance(item, etree._Element) and (number := item.get(_NUMBER)):
             return _cell(self._values[int(number)], field)
         text = super().cell(item, field)
         return cell_of(Literal(text) if isinstance(item, int | float) else text, field)
@@ -82,7 +83,7 @@ class JsonTree(XmlTree):
         """Clover's toJSON: one element as an object with that member, and several within ROOT_GROUP."""
         members: dict[str, list[Any]] = {}
         for element in elements:
-            if isinstance(element, etree._Element) and (number := element.get("n")):
+            if isinstance(element, etree._Element) and (number := element.get(_NUMBER)):
                 members.setdefault(decoded(element.tag), []).append(self._values[int(number)])
         value = tuple((key, values if len(values) > 1 else values[0]) for key, values in members.items())
         return as_json((("ROOT_GROUP", value),) if len(elements) > 1 else value)
@@ -96,12 +97,11 @@ class JsonTree(XmlTree):
             for value in member if type(member) is list else (member,):
                 values.append(value)
                 if type(value) is tuple or type(value) is list:
-                    parts.append(f'<{name} n="{len(values) - 1}">')
+                    parts.append(f'<{name} {_NUMBER}="{len(values) - 1}">')
                     self._add(_members(value, key), depth + 1)
                     parts.append(f"</{name}>")
                 else:
-                    text = (scalar_text(value) or "").replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-                    parts.append(f'<{name} n="{len(values) - 1}">{text}</{name}>')
+                    parts.append(f'<{name} {_NUMBER}="{len(values) - 1}">{xml_content(key, value)}</{name}>')
 
 
 def _within_root(document: Any) -> Any:

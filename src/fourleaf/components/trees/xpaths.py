@@ -28,8 +28,11 @@ _FIRST_FUNCTIONS = re.compile(
     "last|position|count|id|(local-)?name|namespace-uri|string(-length)?|concat|starts-with|contains|translate|"
     "substring(-before|-after)?|normalize-space|boolean|not|true|false|lang|number|sum|floor|ceiling|round"
 )
+_OF_THE_FOCUS = ("position", "last")  # libxml2 knows them only within a predicate
+_PART_OF_A_MOMENT = re.compile(r"\w+-from-(date|time|dateTime)")
 _BEFORE_OPERAND = ("", "@", "::", "(", "[", ",", "/", "//", "|", "+", "-", "=", "!=", "<", "<=", ">", ">=")
 _DEFAULT_PREFIX = "default.namespace"
+_BY_CODE_POINT = "http://www.w3.org/2005/xpath-functions/collation/codepoint"  # not by the locale of the process
 _text_within: Any = etree.XPath("string()", smart_strings=False)
 
 
@@ -71,7 +74,7 @@ class XmlTree:
     def nodes(self, expression: Expression, node: Any) -> list[Any]:
         if node is self and expression.text in ("/", "."):
             return [self]
-        if (step := expression.step) and not step[0] and isinstance(node, etree._Element):
+        if (step := expression.step) and not step[0] and _is_element(node):
             return list(node.iterchildren(step[1]))
         found = expression.items(self, node)
         return expression.second_items(self, node) if str in map(type, found) else found
@@ -80,8 +83,8 @@ class XmlTree:
         return expression.items(self, node)
 
     def named(self, node: Any, *, attributes: bool) -> Iterable[tuple[str, Any]]:
-        if isinstance(node, etree._Element):
-            return node.items() if attributes else self._children(node)  # type: ignore[return-value]
+        if _is_element(node):
+            return node.items() if attributes else self._children(node)
         return [(self.root.tag, self.root)] if node is self and not attributes else []
 
     def _children(self, element: Any) -> list[tuple[str, Any]]:
@@ -144,7 +147,7 @@ class Expression:
 
     def items(self, tree: XmlTree, node: Any) -> list[Any]:
         """What it selects or computes."""
-        if self._is_first_version and (node is tree or isinstance(node, etree._Element)):
+        if self._is_first_version and (node is tree or _is_element(node)):
             try:
                 result = self._from_document(tree.root) if node is tree else self._from_element(node)
             except etree.XPathError as error:
@@ -168,14 +171,17 @@ class Expression:
     def _second_version(self) -> Any:
         from elementpath import ElementPathError, XPath2Parser
 
-        parser = XPath2Parser(self._namespaces)
+        parser = XPath2Parser(self._namespaces, default_collation=_BY_CODE_POINT)
         for prefix in (prefix for prefix, uri in self._namespaces.items() if uri == FUNCTIONS):
-            for name in ("decode", "encode"):
-                parser.external_function(_of_one(self._functions[name]), name, prefix)
+            for name, function in self._functions.items():
+                parser.external_function(_for_elementpath(function), name, prefix)
         try:
-            return parser.parse(self.text)
+            root = parser.parse(self.text)
         except ElementPathError as error:
             raise self._refusal(error) from None
+        for token in list(root.iter()):
+            _convert_nodes(token)
+        return root
 
     def _compiled(self, *, rooted: bool) -> Any:
         namespaces = {prefix or _DEFAULT_PREFIX: uri for prefix, uri in self._namespaces.items() if uri}
@@ -202,6 +208,9 @@ class Expression:
             if is_call:
                 is_own = self._namespaces.get(prefix) == FUNCTIONS and local in self._functions
                 self._is_first_version &= is_own or _FIRST_FUNCTIONS.fullmatch(token) is not None
+                self._is_first_version &= predicates > 0 or token not in _OF_THE_FOCUS
+            elif (token, after) == ("namespace", "::"):  # lxml gives pairs for these nodes
+                self._is_first_version = False
             elif token[0] in "<>":  # 1.0 would compare texts, such as dates, as numbers
                 self._is_first_version &= before[:1].isdigit() or after[:1].isdigit()
             starts_step = is_operand and not is_call and (is_name or token in ("*", ".", "@"))
@@ -231,6 +240,26 @@ def children_tested(predicate: str) -> set[str] | None:
     return None if is_position else {token for token in tokens if re.fullmatch(XML_NAME, token)}
 
 
+def _convert_nodes(token: Any) -> None:
+    """As XPath 2.0 has it, where elementpath refuses a node as a date, or compares two nodes as numbers."""
+    from elementpath import XPath2Parser
+    from elementpath.datatypes import UntypedAtomic
+
+    if part := _PART_OF_A_MOMENT.fullmatch(token.symbol):
+        cast = XPath2Parser().parse(f". cast as xs:{part[1]}?")
+        cast[0], token[0] = token[0], cast
+    elif token.symbol in ("<", "<=", ">", ">="):
+        pairs = token.iter_comparison_data
+        token.iter_comparison_data = lambda context: (
+            map(str, pair) if all(isinstance(one, UntypedAtomic) for one in pair) else pair for pair in pairs(context)
+        )
+
+
+def _is_element(node: Any) -> bool:
+    """lxml's comments and processing instructions are of subclasses."""
+    return type(node) is etree._Element
+
+
 def _first(items: Any) -> str:
     item = (items[0] if items else "") if isinstance(items, list) else items
     return _text_within(item) if isinstance(item, etree._Element) else str(getattr(item, "string_value", item))
@@ -240,5 +269,7 @@ def _for_lxml(function: Callable[..., str]) -> Callable[..., str]:
     return lambda context, items="": function(items)
 
 
-def _of_one(function: Callable[..., str]) -> Callable[[Any], str]:
-    return lambda items: function(items)
+def _for_elementpath(function: Callable[..., str]) -> Callable[[Any], str]:
+    return lambda items: function(
+        [getattr(item, "value", item) for item in (items if isinstance(items, list) else [items])]
+    )
