@@ -59,6 +59,15 @@ def xml(folder, body, *inputs, tuning=None, **options):
             '<o clover:inPort="0"><x clover:inPort="1">.</x></o>',
             "<o><x>.</x><x>.</x><x>.</x><x>.</x></o>" * 3,
         ),
+        (
+            '<s:head xmlns:s="urn:s"><s:none/></s:head><o clover:inPort="0" clover:include="$0.id;$0.extra*"/>',
+            '<s:head xmlns:s="urn:s"/><o id="1"/><o id="2"/>',
+        ),
+        (
+            '<o clover:inPort="0"><clover:attribute clover:name="$0.who" clover:value="$0.who"/>'
+            '<clover:element clover:name="$0.who">$0.who</clover:element></o>',
+            '<o Ann="Ann"><Ann>Ann</Ann></o><o Cy="Cy"><Cy>Cy</Cy></o>',
+        ),
     ],
 )
 def test_xml_directives(tmp_path, body, expected, tuning):
@@ -154,6 +163,16 @@ def test_json_layout(tmp_path, tuning):
         '{\n  "kind" : "all",\n  "orders" : [ {\n    "who" : "Ann"\n  }, {\n    "who" : null,\n'
         '    "prices" : [ 0.10, 3.00 ]\n  }, {\n    "who" : "Cy"\n  } ]\n}'
     )
+
+
+@BATCHES
+def test_a_member_needs_a_name_only_if_it_is_written(tmp_path, tuning):
+    mapping = '<r CLOVER><clover:element clover:inPort="0" clover:name="$0.who">$0.who</clover:element></r>'
+    graph = writer(tmp_path, "JSON_WRITER", mapping, ORDERS)
+    assert json.loads(written(graph, tuning=tuning)) == {"Ann": "Ann", "Cy": "Cy"}
+    error = writer(tmp_path, "JSON_WRITER", mapping.replace(">$0.who", ">$0.id"), ORDERS).failure(tuning=tuning)
+    assert "record 2" in str(error)
+    assert "name cannot be null" in str(error)
 
 
 def test_json_without_a_mapping(tmp_path):

@@ -21,7 +21,7 @@ from fourleaf.components.trees.pieces import (
     settled,
     without_prefix,
 )
-from fourleaf.components.trees.rendering import Renderer, Rows, Spot
+from fourleaf.components.trees.rendering import Renderer, Rows, Spot, refuse_first
 from fourleaf.errors import FourleafError
 from fourleaf.model.metadata import Field, FieldType
 from fourleaf.values import variant
@@ -44,7 +44,14 @@ class JsonRenderer(Renderer):
     def element(self, element: Element, rows: Rows, spot: Spot) -> Piece:
         if not element.name:
             return in_a_row([self.node(child, rows, spot) for child in element.children])
-        lead = self._lead(element, rows, spot)
+        name = self.template(element.name, rows)
+        piece = self._named(element, self._lead(name.parts, spot), rows, spot)
+        if name.present is not True and spot.depth and not spot.in_array:
+            is_named = pl.repeat(True, rows.height, eager=True) & name.present
+            refuse_first(column(name.parts, rows.height), ~is_named & piece.present, "a member's name cannot be null")
+        return piece
+
+    def _named(self, element: Element, lead: Parts, rows: Rows, spot: Spot) -> Piece:
         match element.children:
             case [Text() as text] if not element.is_array:
                 parts, present = self._value(text, rows, spot)
@@ -68,14 +75,11 @@ class JsonRenderer(Renderer):
     def _space(self) -> str:
         return " " * self.pretty
 
-    def _lead(self, element: Element, rows: Rows, spot: Spot) -> Parts:
+    def _lead(self, name: Parts, spot: Spot) -> Parts:
         if not spot.depth:
             return [","]
         if spot.in_array:
             return [",", self._space]
-        name, present = self.template(element.name, rows)
-        if present is not True:
-            raise FourleafError("a member's name cannot be null", row=0 if present is False else present.arg_min())
         return [",", self.line(spot), *self._quoted(name), self._space, ":", self._space]
 
     def _value(self, text: Text, rows: Rows, spot: Spot) -> Piece:

@@ -84,7 +84,7 @@ class _Compiler:
             {prefix: uri for prefix, uri in source.nsmap.items() if uri.lower() != CLOVER},
             binding,
             is_array=keyword == "collection",
-            write_null=not needs_content and settings.flag("writeNullElement"),
+            write_null=_declares_namespace(source) or (not needs_content and settings.flag("writeNullElement")),
             needs_content=needs_content,
         )
         if element.is_array and binding:  # the items repeat, not the array
@@ -207,7 +207,7 @@ class _Compiler:
     def _wildcard(self, settings: Settings, place: _Place) -> dict[Reference, str]:
         """The fields, each with the name to write it under."""
         for pattern in _listed(settings.get("include")):
-            if not self._matching(pattern, place):
+            if not (self._matching(pattern, place) or (_WILDCARD.fullmatch(pattern) and "*" in pattern)):
                 raise FourleafError(f"in the mapping, clover:include has {pattern}, which matches no field")
         excluded = self._matching(settings.get("exclude") or "", place)
         fields = {
@@ -244,6 +244,11 @@ def _is_directive(name: str) -> bool:
 
 def _keyword(source: XmlElement) -> str | None:
     return etree.QName(source).localname if _is_directive(source.tag) else None
+
+
+def _declares_namespace(source: XmlElement) -> bool:
+    outer = {} if (parent := source.getparent()) is None else parent.nsmap
+    return any(outer.get(prefix, "") != uri and uri.lower() != CLOVER for prefix, uri in source.nsmap.items())
 
 
 def _directives(source: XmlElement) -> Settings:

@@ -11,7 +11,7 @@ import polars as pl
 from lxml import etree
 
 from fourleaf.components.trees.names import NOT_XML, XML_NAME
-from fourleaf.components.trees.outline import Element, Reference, Template, Text
+from fourleaf.components.trees.outline import Element, Reference, Text
 from fourleaf.components.trees.pieces import Mask, Parts, Piece, any_of, column, either, in_a_row, of_column
 from fourleaf.components.trees.rendering import Renderer, Rows, Spot, refuse_first
 from fourleaf.components.trees.xml_input import SAFE
@@ -37,7 +37,7 @@ class XmlRenderer(Renderer):
         if not element.name:
             return in_a_row([self.node(child, rows, spot) for child in element.children])
         inner = replace(spot.within(), namespaces={**spot.namespaces, **element.namespaces})
-        name = self._name(element.name, rows, inner)
+        name = self.template(element.name, rows).parts
         attributes = self._attributes(element, rows, inner)
         declared = {prefix: uri for prefix, uri in element.namespaces.items() if spot.namespaces.get(prefix, "") != uri}
         start: Parts = [self.line(spot), "<", *name, _declarations(declared), *attributes.parts]
@@ -47,9 +47,9 @@ class XmlRenderer(Renderer):
         is_open = has_value or content.present
         body = either(is_open, [">", *content.parts, *either(is_block, [self.line(spot)], []), *end], ["/>"])
         always = element.write_null or not spot.depth
-        return Piece(
-            [*start, *body], any_of([always, content.present, not element.needs_content and attributes.present])
-        )
+        present = any_of([always, content.present, not element.needs_content and attributes.present])
+        _refuse_bad_name(Piece(name, present), rows, inner)
+        return Piece([*start, *body], present)
 
     def text(self, text: Text, rows: Rows, spot: Spot) -> Piece:
         parts, present = self.template(text.template, rows)
@@ -114,28 +114,19 @@ class XmlRenderer(Renderer):
         pieces, names = [], []
         for attribute in element.attributes:
             parts, present = self.template(attribute.value, rows)
-            names.append(name := self._name(attribute.name, rows, spot))
+            name, present = self.template(attribute.name, rows).parts, attribute.write_null or present
+            _refuse_bad_name(Piece(name, present), rows, spot)
+            names.append(name)
             written: Parts = [" ", *name, '="', *self._escaped(parts, _IN_ATTRIBUTE), '"']
-            pieces.append(Piece(written, attribute.write_null or present))
+            pieces.append(Piece(written, present))
         if not all(isinstance(part, str) for name in names for part in name):
             columns = [column(name, rows.height) for name in names]
             for place, name_column in enumerate(columns):
                 for other in columns[:place]:
-                    refuse_first(name_column, name_column == other, "an element cannot have an attribute twice")
+                    refuse_first(
+                        name_column, (name_column == other) & (other != ""), "an element cannot have an attribute twice"
+                    )
         return in_a_row(pieces)
-
-    def _name(self, template: Template, rows: Rows, spot: Spot) -> Parts:
-        parts = self.template(template, rows).parts
-        prefixes = "|".join(pl.escape_regex(prefix) for prefix in ("xml", *spot.namespaces) if prefix)
-        pattern = f"(?:(?:{prefixes}):)?{XML_NAME}"
-        message = "this is no name in XML, or its prefix is not declared"
-        if len(parts) == 1 and isinstance(parts[0], str):
-            if not re.fullmatch(pattern, parts[0]):
-                raise FourleafError(f"in the mapping, {message}", value=parts[0])
-            return parts
-        names = column(parts, rows.height)
-        refuse_first(names, ~names.str.contains(f"^{pattern}$"), message)
-        return [names]
 
     def _escaped(self, parts: Parts, escapes: Mapping[str, str]) -> Parts:
         return [
@@ -159,6 +150,18 @@ def _is_only_text(element: Element) -> bool:
 
 def _declarations(namespaces: Mapping[str | None, str]) -> str:
     return "".join(f' xmlns{f":{prefix}" if prefix else ""}="{escape(uri)}"' for prefix, uri in namespaces.items())
+
+
+def _refuse_bad_name(name: Piece, rows: Rows, spot: Spot) -> None:
+    """One that comes from fields counts only where it is written."""
+    prefixes = "|".join(pl.escape_regex(prefix) for prefix in ("xml", *spot.namespaces) if prefix)
+    pattern = f"(?:(?:{prefixes}):)?{XML_NAME}"
+    message = "this is no name in XML, or its prefix is not declared"
+    if len(name.parts) > 1 or not isinstance(name.parts[0], str):
+        names = column(name.parts, rows.height)
+        refuse_first(names, ~names.str.contains(f"^{pattern}$") & name.present, message)
+    elif not re.fullmatch(pattern, name.parts[0]):
+        raise FourleafError(f"in the mapping, {message}", value=name.parts[0])
 
 
 def _refuse_unfit(texts: pl.Series) -> None:
