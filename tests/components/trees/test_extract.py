@@ -234,3 +234,42 @@ def test_a_mapping_that_cannot_be_meant_is_warned_of(tmp_path, caplog, mapping, 
 def test_a_whole_number_in_json_may_have_a_point(tmp_path):
     content = '{"n": 7.0} {"n": 7.5} {"n": "7.000"} {"n": -9007199254740993.0}'
     assert read(tmp_path, "JSON_EXTRACT", content, TOP, "n:long", dataPolicy="lenient") == ["7", "-9007199254740993"]
+
+
+def fields(element, sources, targets, more='outPort="0"', within=""):
+    return f'<Mapping element="{element}" xmlFields="{sources}" cloverFields="{targets}" {more}>{within}</Mapping>'
+
+
+FEED = """<channel xmlns:m="urn:m">News<m:link href="h"/><link>L</link><n/><n>5</n>
+  <item><m:title>M</m:title><title>T</title><body>up to<br/>here</body></item></channel>"""
+
+
+@pytest.mark.parametrize(
+    ("mapping", "names", "expected"),
+    [
+        ('<Mapping element="channel" outPort="0"/>', "link n:integer", "L|5"),
+        (fields("item", "{}title;{urn:m}title", "own;media"), "own media", "T|M"),
+        (fields("item", "title", "any"), "any", "M"),
+        (fields("body", ".", "text"), "text", "up to"),
+        (f'<Mapping element="channel">{fields("item", "..;../", "a;b")}</Mapping>', "a b", "News|News"),
+        (
+            fields("channel", "link", "a", within=fields("item", "body", "b", 'outPort="0" useParentRecord="true"')),
+            "a b",
+            "L|up to",
+        ),
+    ],
+)
+def test_which_text_a_field_takes(tmp_path, mapping, names, expected):
+    assert read(tmp_path, "XML_EXTRACT", FEED, mapping, names) == [expected]
+
+
+def test_a_template_within_itself(tmp_path):
+    content = '<c n="1"><c n="2"><c n="3"><t>x</t><c n="4"><c n="5"/></c></c></c></c>'
+    within = fields("t", "../n;.", "n;t", 'outPort="1"') + '<Mapping templateRef="T" nestedDepth="2"/>'
+    mapping = fields("c", "../n", "up", 'outPort="0" templateId="T"', within)
+    found = read(tmp_path, "XML_EXTRACT", content, mapping, "n up", "n t")
+    assert found == [["4|3", "3|2", "2|1", "1|"], ["3|x"]]
+
+
+def test_identifiers_are_not_validated(tmp_path):
+    assert read(tmp_path, "XML_EXTRACT", '<r><item xml:id="1"/><item xml:id="1"/></r>', ITEMS, "id") == ["1", "1"]

@@ -125,6 +125,14 @@ def test_elements_that_vie_for_a_field_count_in_their_order(tmp_path, scanned):
     assert sum(scanned) > 300_000
 
 
+@pytest.mark.parametrize("first", ["<s/>", "<s><![CDATA[]]></s>"])
+def test_an_empty_element_gives_way_within_a_run(tmp_path, scanned, first):
+    content = document_with(f"<r>{first}<in><s>second</s></in></r>")
+    found = read(tmp_path, "XML_EXTRACT", content, '<Mapping element="r" outPort="0"/>', "s")
+    assert found == ["éé"] * 600 + ["second"] + ["éé"] * 600
+    assert sum(scanned) > 300_000
+
+
 @pytest.mark.parametrize(
     ("start", "charset", "options", "has_runs"),
     [

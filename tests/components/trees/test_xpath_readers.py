@@ -86,6 +86,23 @@ def test_the_old_reader_limits_outermost_records_and_uses_defaults(tmp_path):
     assert read(tmp_path, "XML_XPATH_READER", SHOP, '<Context xpath="//order" outPort="0"/>', fields) == ["-1", "8"]
 
 
+@pytest.mark.parametrize("context", ["//s:item", "//s:item[1]"], ids=["streamed", "whole"])
+def test_the_old_reader_takes_children_as_they_are_written(tmp_path, context):
+    content = '<r xmlns="urn:s" xmlns:dc="urn:dc"><item><!-- --><dc:who>Ann</dc:who><who>Bo</who></item></r>'
+    mapping = f"""<Context xpath="{context}" outPort="0" namespacePaths='s="urn:s"'>
+      <Mapping nodeName="dc:who" cloverField="author"/></Context>"""
+    assert read(tmp_path, "XML_XPATH_READER", content, mapping, "who author notes:string{}") == ["Bo|Ann|"]
+
+
+def test_an_input_field_stands_in_for_a_missing_node(tmp_path):
+    graph = GraphBuilder(tmp_path)
+    mapping = '<Context xpath="/o" outPort="0"><Mapping xpath="@n" inputField="id" cloverField="v"/></Context>'
+    graph.node("READ", "XML_READER", fileURL="port:$0.xml:discrete", mapping=mapping)
+    graph.feed("READ", graph.record("id:integer xml"), ['1|<o n="9"/>', "2|<o/>"])
+    graph.capture("READ", graph.record("v:integer"))
+    assert graph.run().lines("READ") == ["9", "2"]
+
+
 def test_errors_name_their_port(tmp_path):
     graph = reader(tmp_path, "XML_READER", SHOP, one_field("//order", "who"), "v:integer", dataPolicy="controlled")
     graph.capture("READ:1", writeAsIs=True)

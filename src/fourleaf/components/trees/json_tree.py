@@ -12,7 +12,7 @@ from fourleaf.components.trees.documents import MAX_DEPTH, too_deep
 from fourleaf.components.trees.json_input import Literal, as_json, cell_of, scalar_text, xml_content
 from fourleaf.components.trees.names import NOT_XML, decoded, encoded
 from fourleaf.components.trees.xml_input import SAFE
-from fourleaf.components.trees.xpaths import Expression, XmlTree
+from fourleaf.components.trees.xpaths import Expression, Names, XmlTree
 from fourleaf.model.metadata import Field, FieldType
 
 _NUMBER = "_x"  # an attribute that no mapping would ask for
@@ -39,13 +39,13 @@ class PlainJsonTree:
             elif not step:
                 nodes = [self._top]
             elif step != ".":
-                nodes = [child for one in nodes for _, child in self.named(one, attributes=False, only=step)]
+                nodes = [child for one in nodes for _, child in self.named(one, "children", step)]
         return nodes
 
     items = nodes
 
-    def named(self, node: Any, *, attributes: bool, only: str = "*") -> Iterable[tuple[str, Any]]:
-        if attributes:
+    def named(self, node: Any, names: Names, only: str = "*") -> Iterable[tuple[str, Any]]:
+        if names == "attributes":
             return ()
         return [
             (name, (value, key, node))
@@ -76,8 +76,8 @@ class JsonTree(XmlTree):
         text = super().cell(item, field)
         return cell_of(Literal(text) if isinstance(item, int | float) else text, field)
 
-    def _children(self, element: Any) -> list[tuple[str, Any]]:
-        return [(child.tag, child) for child in element]
+    def _named(self, children: list[Any]) -> list[tuple[str, Any]]:
+        return [(child.tag, child) for child in children]
 
     def to_json(self, elements: Any) -> str:
         """Clover's toJSON: one element as an object with that member, and several within ROOT_GROUP."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from typing import Any
 
 _FIRST = (
     "A-Z_a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02ff\u0370-\u037d\u037f-\u1fff\u2070-\u218f\u2c00-\u2fef"
@@ -30,6 +31,11 @@ def encoded(key: str) -> str:
 def decoded(name: str) -> str:
     units = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), name)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def written_name(element: Any) -> str:
+    """With the prefix that the document has for its namespace."""
+    return f"{element.prefix or ''}:{element.tag.rpartition('}')[2]}".removeprefix(":")
 
 
 def extract_name(key: str) -> str:

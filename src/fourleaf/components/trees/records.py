@@ -69,12 +69,12 @@ class Recipe:
         self.limit: int | None = None
 
     def configure(self, settings: Settings, *, continues: bool, keys_optional: bool = False) -> None:
-        if (port := settings.number("outPort")) is not None:
+        holder = next((one for one in self.lineage() if one.table or one.port is not None), None)
+        if (port := settings.number("outPort")) is not None and not (continues and holder):
             self.port, self.table = port, self.plan.tables.get(port)
             self.starts_record = self.table is not None
             self.plan.ports.add(port)
-        elif continues and self.parent:
-            holder = next((one for one in self.parent.lineage() if one.table or one.port is not None), self.parent)
+        elif continues and holder:
             self.table, self.feeds = holder.table, holder.feeds
         self.skip, self.limit = settings.number("skipRows") or 0, settings.number("numRecords")
         if self.table is None:

@@ -22,6 +22,7 @@ _SETTINGS = (
     *("element", "xmlFields", "cloverFields", "useParentRecord", "implicit"),
     *("templateId", "templateRef", "nestedDepth"),
 )
+_NO_NAMESPACE = "{}"
 _MOST_NAMES_KEPT = 10_000  # JSON's keys may be data, and so without number
 _NAMES = re.compile(r"(?:\{[^}]*\}|[^;])+")  # a namespace may hold a semicolon
 
@@ -112,10 +113,10 @@ class Naming:
     of_tag: Callable[[str], str] = str
 
     def of_mapped(self, written: str, *, element: bool = False) -> str:
-        if written.removeprefix("{}") in (TEXT, WITH_TAGS, CONTENT):
+        if written.removeprefix(_NO_NAMESPACE) in (TEXT, WITH_TAGS, CONTENT):
             return written[-1]
         if written.startswith("{"):
-            return self.of_tag(written.removeprefix("{}"))
+            return self.of_tag(written.removeprefix(_NO_NAMESPACE))
         if self.of_tag is not str:
             return self.of_tag(written)
         prefix, _, local = written.rpartition(":")
@@ -124,9 +125,12 @@ class Naming:
 
 
 class Rule(Recipe):
-    def __init__(self, plan: Plan, parent: Rule | None, naming: Naming, nested: bool) -> None:
+    def __init__(
+        self, plan: Plan, parent: Rule | None, naming: Naming, nested: bool, *, templated: bool = False
+    ) -> None:
         super().__init__(plan, parent)
         self.naming, self.nested = naming, nested
+        self.is_template: bool = templated or bool(parent and parent.is_template)
         self.children: dict[str, Rule] = {}
         self.explicit: set[str] = set()
         self._mapped: dict[str, list[Target]] = {}
@@ -137,10 +141,10 @@ class Rule(Recipe):
         self.far_attributes = Reach(self, direct=False, elements=False)
 
     def targets(self, name: str, direct: bool) -> tuple[Target, ...]:
-        found = _named(self._mapped, name)
-        if found is None:
-            found = [implicit] if (implicit := self._implicit.get(_local(name))) else []
-        return (*found, *((_named(self._noted, name) or ()) if direct else ()))
+        found = _fed(self._mapped, name)
+        if not found and (implicit := self._implicit.get(_local(name))):
+            found = [implicit]
+        return (*found, *(_fed(self._noted, name) if direct else ()))
 
     def map_fields(self, name: str, settings: Settings) -> None:
         if self.table is None:
@@ -161,12 +165,15 @@ class Rule(Recipe):
 
     def _map(self, own_name: str, source: str, target: Target) -> None:
         levels = 0
-        while source.startswith("../"):
-            levels, source = levels + 1, source.removeprefix("../")
+        while source.partition("/")[0] == "..":
+            levels, source = levels + 1, source.partition("/")[2] or TEXT
         name = self.naming.of_mapped(source)
         _doubt_path(name, self.plan)
         if levels == 1 and name == own_name:
             levels, name = 0, TEXT
+        # `{}link` is not atom:link. But Clover fills a field of the same name from any namespace.
+        if source == _NO_NAMESPACE + name and name not in (TEXT, WITH_TAGS, CONTENT, target.field.name):
+            name = source
         if target.field.container == "map" and not self.plan.reading.json:
             raise FourleafError(f"XML cannot be read into the map {target.field.name}")
         if not levels:
@@ -174,6 +181,8 @@ class Rule(Recipe):
             return
         ancestors = list(self.lineage())[:-1]
         if levels >= len(ancestors):
+            if self.is_template:  # it is meant for the copies further down
+                return
             raise FourleafError(f"{'../' * levels}{source} reaches above the outermost mapping")
         giver: Any = ancestors[levels]
         giver._noted.setdefault(name, []).append(Target(giver.notes, target.field, noted=True))
@@ -194,6 +203,10 @@ def _named(table: Mapping[str, Any], name: str) -> Any:
     return table.get(name) or table.get(_local(name))
 
 
+def _fed(table: Mapping[str, list[Target]], name: str) -> list[Target]:
+    return [*table.get(_NO_NAMESPACE + name, ()), *(_named(table, name) or ())]
+
+
 def compile_rules(mapping: XmlElement, plan: Plan, naming: Naming, *, nested: bool) -> Rule:
     """The rule for a document as a whole. The outermost mappings match at any depth."""
     top = Rule(plan, None, naming, nested=True)
@@ -205,10 +218,18 @@ def compile_rules(mapping: XmlElement, plan: Plan, naming: Naming, *, nested: bo
     return top
 
 
+class _Definition(NamedTuple):
+    """A Mapping element with its template filled in."""
+
+    values: dict[str, str]
+    children: list[XmlElement]
+
+
 class _Compiler:
     def __init__(self, nested: bool) -> None:
         self._nested = nested
-        self._templates: dict[str, tuple[dict[str, str], list[XmlElement]]] = {}
+        self._templates: dict[str, _Definition] = {}
+        self._definitions: dict[XmlElement, _Definition] = {}
         self._size = 0
 
     def add(self, element: XmlElement, parent: Rule, depth: int) -> None:
@@ -221,31 +242,38 @@ class _Compiler:
             raise FourleafError(f"a mapping holds Mapping and FieldMapping elements, not {element.tag}")
 
     def _add_mapping(self, element: XmlElement, parent: Rule, depth: int) -> None:
-        values, children = self._filled_in(element)
+        values, children = self._defined(element)
         settings = Settings("Mapping", values, _SETTINGS)
         name = parent.naming.of_mapped(settings.required("element"), element=True)
         _doubt_path(name, parent.plan)
         if (earlier := parent.children.get(name)) and earlier.port not in (None, settings.number("outPort")):
             parent.plan.doubts.append(f"{_local(name)} is mapped twice in one place, and only the last mapping counts")
         templated = "templateRef" in values or "templateId" in values
-        for level in range(settings.number("nestedDepth") or 1):
+        copies = settings.number("nestedDepth") if "templateRef" in values else None
+        for level in range(1 + (copies or 0)):
             self._size += 1
             if depth + level > MAX_DEPTH or self._size > MAX_MAPPED:
                 raise FourleafError(f"a mapping may be {MAX_DEPTH} levels deep and have {MAX_MAPPED:,} elements")
-            rule = parent.children[name] = Rule(parent.plan, parent, parent.naming, self._nested)
+            rule = parent.children[name] = Rule(parent.plan, parent, parent.naming, self._nested, templated=templated)
             rule.configure(settings, continues=settings.flag("useParentRecord"), keys_optional=templated)
             rule.map_fields(name, settings)
             for child in sorted(children, key=lambda child: child.tag == "Mapping"):  # input fields may be keys
                 self.add(child, rule, depth + level + 1)
             parent = rule
-        if id := element.get("templateId"):
-            self._templates[id] = values, children
 
-    def _filled_in(self, element: XmlElement) -> tuple[dict[str, str], list[XmlElement]]:
-        values = {str(name): str(value) for name, value in element.items()}
-        if (id := values.get("templateRef")) is None:
-            return values, list(element)
-        if id not in self._templates:
+    def _defined(self, element: XmlElement) -> _Definition:
+        """A template that is used within itself gives the children that are complete by then."""
+        if element in self._definitions:
+            return self._definitions[element]
+        id = element.get("templateRef")
+        if id is not None and id not in self._templates:
             raise FourleafError(f"the template {id} is not declared before its use{suggestion(id, self._templates)}")
-        inherited, children = self._templates[id]
-        return inherited | values, [*children, *element]
+        inherited = _Definition({}, []) if id is None else self._templates[id]
+        values = inherited.values | {str(name): str(value) for name, value in element.items()}
+        definition = self._definitions[element] = _Definition(values, list(inherited.children))
+        if id := element.get("templateId"):
+            self._templates[id] = definition
+        for child in element:
+            self._defined(child)
+            definition.children.append(child)
+        return definition

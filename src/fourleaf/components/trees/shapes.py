@@ -38,7 +38,7 @@ class Node:
     kind: int = SCALAR
     is_known: bool = False  # something other than null has been seen
     children: dict[str, Node] = field(default_factory=dict)  # an array has one, for its items
-    may_be_null: bool = False
+    may_be_null: bool = False  # in XML, empty
     may_be_absent: bool = False
     keeps_order: bool = False  # it vies with another member for a field, which takes the first
 
@@ -112,7 +112,8 @@ def routes_of(shape: Node, plan: Plan, read: Read) -> list[Route]:
 
     def allows(node: Node | None, value: Any) -> bool:
         gone = set(node.descent() if node and value not in (_FIRST, _LAST) else ())
-        return traced(node, value) == {one.table.port: _rows(one, gone) for one in routes if one.grid not in gone}
+        rest = "" if value == "" else None
+        return traced(node, value) == {one.table.port: _rows(one, gone, rest) for one in routes if one.grid not in gone}
 
     routes = [_route(plan.tables[port], rows[0], sources) for port, rows in traced().items()]
     if not allows(None, None) or not all(allows(node, []) for node in nodes if node.kind == ARRAY):
@@ -125,6 +126,10 @@ def routes_of(shape: Node, plan: Plan, read: Read) -> list[Route]:
             node.keeps_order = has_order and not (allows(node, _FIRST) and allows(node, _LAST))
         elif not node.starts_row:
             node.may_be_absent = True  # it need not be looked for
+    if not plan.reading.json:
+        read_from = {source.node for route in routes for source in route.sources.values()}
+        for node in marks.values():
+            node.may_be_null = node not in read_from or allows(node, "")
     return routes
 
 
@@ -160,15 +165,14 @@ def _route(table: Table, first: Row, sources: dict[str, Source]) -> Route:
     return Route(table, deepest[-1], {slot: sources[cell] for slot, cell in cells.items()})
 
 
-def _rows(route: Route, gone: set[Node]) -> list[Row]:
-    """What the route makes of the specimen."""
+def _rows(route: Route, gone: set[Node], rest: str | None) -> list[Row]:
+    """What the route makes of the specimen, in which `rest` is left of the nodes that are gone."""
     rows = []
     for copies in product(_COPIES, repeat=len(route.grid.grids) - 1):
         rows.append(row := route.table.blank.copy())
         for slot, (node, is_trimmed) in route.sources.items():
-            if node not in gone:
-                mark = _mark(node, copies[: len(node.grids) - 1])
-                row[route.table.slots[slot]] = mark.strip() if is_trimmed else mark
+            mark = _mark(node, copies[: len(node.grids) - 1])
+            row[route.table.slots[slot]] = rest if node in gone else mark.strip() if is_trimmed else mark
     return rows
 
 

@@ -51,7 +51,7 @@ class Table:
     def __init__(self, port: int, metadata: Metadata, reading: Reading) -> None:
         self.port, self.metadata, self.reading = port, metadata, reading
         self.slots: dict[Slot, int] = {}
-        self.blank: Row = [""]
+        self.blank: Row = ["taken"]
 
     def slot(self, name: str, via: Field | None = None, *, typed: bool = False, part: tuple[int, ...] = ()) -> Slot:
         field = self.metadata[name]

@@ -21,7 +21,7 @@ MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_U
 
 # huge_tree allows texts of over 10 MB. The limit on the expansion of entities still holds.
 SAFE: dict[str, Any] = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": True}
-_DATA_ONLY: dict[str, Any] = {"remove_comments": True, "remove_pis": True}
+_DATA_ONLY: dict[str, Any] = {"remove_comments": True, "remove_pis": True, "collect_ids": False}
 _DECLARED = re.compile(rb"""(?:\xef\xbb\xbf)?<\?xml[^>]*?encoding\s*=\s*["']([^"']*)""")
 
 

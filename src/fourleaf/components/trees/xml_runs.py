@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from fourleaf.components.trees import xml_scanner
+from fourleaf.components.trees.names import written_name
 from fourleaf.components.trees.records import Collector, Job, Scope
 from fourleaf.components.trees.runs import Runs
 from fourleaf.components.trees.shapes import TEXT, Irregular, Node, Read
@@ -32,7 +33,7 @@ class XmlRuns:
 
     def next_start(self, like: Any) -> Start | None:
         """Parse up to the end of the next start tag of this name. A new element shows that it is in no comment."""
-        tree, name = self._tree, f"{like.prefix or ''}:{like.tag.rpartition('}')[2]}".removeprefix(":")
+        tree, name = self._tree, written_name(like)
         ahead = tree.bytes.peek(_FARTHEST)
         if not (found := re.search(rb"<%b(\s[^<>]*|/?)>" % re.escape(name.encode()), ahead)):
             return None

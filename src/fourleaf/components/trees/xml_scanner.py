@@ -14,6 +14,7 @@ from fourleaf.components.trees.scanning import (
     KEY,
     KEY_LENGTH,
     KIND,
+    MAY_BE_NULL,
     MISSING,
     NEXT,
     PARENT,
@@ -32,6 +33,7 @@ from fourleaf.components.trees.scanning import (
     put_character,
 )
 from fourleaf.flatfile.machine import Bytes, Ints, lowest_bit, places_of_one, without_lowest_bit, word_at
+from fourleaf.flatfile.splitter import START_BITS
 
 _OPEN, _CLOSE, _SLASH, _EQUALS, _AMPERSAND, _BRACKET, _QUOTE, _APOSTROPHE, _BANG, _TAB, _LF, _CR = b"<>/=&]\"'!\t\n\r"
 _CDATA, _CDATA_END = int.from_bytes(b"![CDATA[", "little"), int.from_bytes(b"]]>", "little")
@@ -86,8 +88,8 @@ def _item(data: Bytes, at: int, heap: int, nodes: Ints, keys: Bytes, grids: Ints
                 at, heap, cell = _text(data, at, heap, _OPEN)
             if at == REFUSED or (is_open and data[at + 1] != _SLASH):
                 break
-            if is_leaf:
-                put_cell(data, grids, nodes, text, cell)
+            if is_leaf and not _put_text(data, grids, nodes, text, cell):
+                return REFUSED, heap
             if is_open:
                 at = _past_end_tag(data, at, nodes, node, keys)
             if at == REFUSED or nodes[node + MISSING]:
@@ -120,10 +122,15 @@ def _attributes(data: Bytes, at: int, heap: int, nodes: Ints, node: int, keys: B
         if data[at] != _QUOTE and data[at] != _APOSTROPHE:
             return REFUSED, heap
         at, heap, cell = _text(data, at + 1, heap, word_at(data, at) & 0xFF)
-        if at == REFUSED:
-            return at, heap
-        put_cell(data, grids, nodes, attribute, cell)
+        if at == REFUSED or not _put_text(data, grids, nodes, attribute, cell):
+            return REFUSED, heap
         at += 1
+
+
+def _put_text(data: Bytes, grids: Ints, nodes: Ints, node: int, cell: int) -> bool:
+    """False for an empty one that would give way to another."""
+    put_cell(data, grids, nodes, node, cell)
+    return cell & START_BITS != cell >> 32 or nodes[node + MAY_BE_NULL] != 0
 
 
 def _member(data: Bytes, at: int, nodes: Ints, parent: int, keys: Bytes) -> int:

@@ -166,8 +166,6 @@ class _Walk(XmlWalk[_Within]):
             self._children(element.getchildren(), scope, action.inside, depth + 1)
         if action.outer or action.own:
             text = element.text or ""
-            if has_children:
-                text = "".join([text, *(child.tail or "" for child in element)])
             if not has_children or text.strip():
                 _give(action.outer, outer, text)
                 _give(action.own, scope, text)
@@ -182,7 +180,7 @@ class _Walk(XmlWalk[_Within]):
         for name, text in element.items():
             if (place := reach[name]) == INVOLVED:
                 _give(reach.action(name).outer, scope, text)
-            elif row[place] is None:
+            elif not row[place]:
                 row[place] = text
         return scope
 
@@ -194,7 +192,7 @@ class _Walk(XmlWalk[_Within]):
             place = reach[child.tag]
             if place == INVOLVED or len(child) or child.keys():
                 self.visit(child, scope, reach.action(child.tag), depth)
-            elif row[place] is None:
+            elif not row[place]:
                 row[place] = child.text or ""
 
     def _flat_records(self, children: list[Any], scope: Scope, reach: Reach) -> bool:
@@ -211,20 +209,23 @@ class _Walk(XmlWalk[_Within]):
             for name, text in child.items():
                 if (place := attributes[name]) == INVOLVED:
                     return False
-                if row[place] is None:
+                if not row[place]:
                     row[place] = text
             for leaf in child.getchildren():  # far cheaper than an iterator
                 if (place := inside[leaf.tag]) == INVOLVED:
                     return False
-                if row[place] is None:
+                if not row[place]:
                     row[place] = leaf.text or ""
         self._collector.add(table, rows)
         return True
 
 
 def _give(targets: tuple[Target, ...], scope: Scope, text: str) -> None:
+    """An empty text gives way to a later one."""
     for target in targets:
-        if target.field.container != "map":
+        if not target.noted and scope.row[target.place] == "":
+            scope.row[target.place] = text
+        elif target.field.container != "map":
             target.give(scope, text)
 
 

@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from lxml import etree
 
-from fourleaf.components.trees.names import XML_NAME, decoded, encoded
+from fourleaf.components.trees.names import XML_NAME, decoded, encoded, written_name
 from fourleaf.errors import FourleafError
 from fourleaf.graphfile.xml import XmlElement
 from fourleaf.model.metadata import Field
 
 FUNCTIONS = "http://www.cloveretl.com/ns/TagNameEncoder"
+
+Names = Literal["attributes", "children", "written"]  # the last: children, with prefixes in place of namespaces
 
 _NAME = rf"{XML_NAME}(?::(?:{XML_NAME}|\*))?"
 _TOKEN = re.compile(rf"""'[^']*'|"[^"]*"|{_NAME}|[0-9]+\.?[0-9]*|\.[0-9]+|::|\.\.|//|[<>!]=|\S""")
@@ -52,7 +54,7 @@ class Tree(Protocol):
     def items(self, expression: Expression, node: Any) -> list[Any]:
         """What is selected or computed."""
 
-    def named(self, node: Any, *, attributes: bool) -> Iterable[tuple[str, Any]]:
+    def named(self, node: Any, names: Names) -> Iterable[tuple[str, Any]]:
         """A node's children, or its attributes, with their names. One that is nothing but a text may be just that."""
 
     def cell(self, item: Any, field: Field) -> Any:
@@ -74,7 +76,7 @@ class XmlTree:
     def nodes(self, expression: Expression, node: Any) -> list[Any]:
         if node is self and expression.text in ("/", "."):
             return [self]
-        if (step := expression.step) and not step[0] and _is_element(node):
+        if (step := expression.step) and step[0] == "children" and _is_element(node):
             return list(node.iterchildren(step[1]))
         found = expression.items(self, node)
         return expression.second_items(self, node) if str in map(type, found) else found
@@ -82,13 +84,20 @@ class XmlTree:
     def items(self, expression: Expression, node: Any) -> list[Any]:
         return expression.items(self, node)
 
-    def named(self, node: Any, *, attributes: bool) -> Iterable[tuple[str, Any]]:
-        if _is_element(node):
-            return node.items() if attributes else self._children(node)
-        return [(self.root.tag, self.root)] if node is self and not attributes else []
+    def named(self, node: Any, names: Names) -> Iterable[tuple[str, Any]]:
+        if names == "attributes":
+            return node.items() if _is_element(node) else ()
+        children = node.getchildren() if _is_element(node) else [self.root] * (node is self)
+        named = self._named(children)
+        if names == "children":
+            return named
+        return [
+            (written_name(child), one[1]) if type(one[0]) is str and one[0][0] == "{" else one
+            for child, one in zip(children, named, strict=True)
+        ]
 
-    def _children(self, element: Any) -> list[tuple[str, Any]]:
-        return [(child.tag, child if len(child) else child.text or "") for child in element.getchildren()]
+    def _named(self, children: list[Any]) -> list[tuple[str, Any]]:
+        return [(child.tag, child if len(child) else child.text or "") for child in children]
 
     def cell(self, item: Any, field: Field) -> Any:
         if isinstance(item, etree._Element):
@@ -114,11 +123,11 @@ class Expression:
             self._second_version  # noqa: B018  # so that a mistake in it is found now
 
     @cached_property
-    def step(self) -> tuple[bool, str] | None:
-        """If it only names a child or an attribute: whether it is an attribute, and the name in lxml's form."""
+    def step(self) -> tuple[Names, str] | None:
+        """If it only names a child or an attribute: which of them, and the name in lxml's form."""
         if not (found := _STEP.fullmatch(self.text)):
             return None
-        return bool(found[1]), self._full_name(found[2], is_attribute=bool(found[1]))
+        return "attributes" if found[1] else "children", self._full_name(found[2], is_attribute=bool(found[1]))
 
     def tag_of(self, step: str) -> str | None:
         """In lxml's form, if the step only names a child."""
@@ -174,7 +183,7 @@ class Expression:
         parser = XPath2Parser(self._namespaces, default_collation=_BY_CODE_POINT)
         for prefix in (prefix for prefix, uri in self._namespaces.items() if uri == FUNCTIONS):
             for name, function in self._functions.items():
-                parser.external_function(_for_elementpath(function), name, prefix)
+                parser.external_function(_for_elementpath(function), name, prefix, ("item()*", "xs:string"))
         try:
             root = parser.parse(self.text)
         except ElementPathError as error:
@@ -238,6 +247,12 @@ def children_tested(predicate: str) -> set[str] | None:
     except etree.XPathError:
         return None
     return None if is_position else {token for token in tokens if re.fullmatch(XML_NAME, token)}
+
+
+def later_calls(xpath: str) -> set[str]:
+    """The functions without a prefix that it calls and XPath 1.0 lacks. `if` counts as one."""
+    calls = {name for name, after in pairwise(_TOKEN.findall(xpath)) if after == "(" and re.fullmatch(XML_NAME, name)}
+    return {name for name in calls - {*_NODE_TESTS, "and", "or", "div", "mod"} if not _FIRST_FUNCTIONS.fullmatch(name)}
 
 
 def _convert_nodes(token: Any) -> None:
