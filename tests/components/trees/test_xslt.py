@@ -1,4 +1,7 @@
+import sys
+
 import pytest
+from lxml import etree
 from support.graphs import GraphBuilder
 
 
@@ -66,8 +69,34 @@ def test_includes_are_found_beside_the_stylesheet(tmp_path):
     assert (tmp_path / "out").read_text() == "15"
 
 
-def test_a_later_function_in_the_first_version(tmp_path):
-    assert 'version to "2.0"' in str(on_files(tmp_path, xslt=stylesheet(value_of("upper-case(a)"))).failure())
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (value_of("upper-case(a/b)"), "É"),
+        ('<xsl:for-each-group select="a/b" group-by=".">g</xsl:for-each-group>', "gg"),
+        ('<xsl:value-of select="a/b" separator=","/>', "é,€"),
+        ('<c d="{upper-case(a)}">c</c>', "c"),
+    ],
+)
+def test_later_features_under_the_first_version(tmp_path, body, expected):
+    pytest.importorskip("saxonche")
+    on_files(tmp_path, xslt=stylesheet(body)).run()
+    assert (tmp_path / "out").read_text("utf-8") == expected
+
+
+def test_the_first_version_needs_no_saxon(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "saxonche", None)
+    xpath = "format-number(count(current()/a/node()) div (1), '0.0 f(')"
+    on_files(tmp_path, xslt=stylesheet('<c d="{{f(1)}}"/>' + value_of(xpath))).run()
+    assert (tmp_path / "out").read_text("utf-8") == "2.0 f("
+
+
+def test_a_copy_loses_nothing(tmp_path, version):
+    xslt = stylesheet('<xsl:copy-of select="node()"/>', version, '<xsl:output cdata-section-elements="a"/>')
+    on_files(tmp_path, "<?first?><?second?><a>é€</a><!--last-->", xslt=xslt, charset="ISO-8859-1").run()
+    assert (
+        etree.tostring(etree.parse(tmp_path / "out"), encoding="unicode") == "<?first?><?second?><a>é€</a><!--last-->"
+    )
 
 
 def test_several_documents_need_numbered_results(tmp_path):

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from fourleaf.components.trees.xml_input import SAFE, whole_tree
+from fourleaf.components.trees.xpaths import later_calls
 from fourleaf.errors import FourleafError, require_extra
 from fourleaf.graphfile.xml import XmlElement, inside
 from fourleaf.values.charsets import codec_of
@@ -22,6 +23,13 @@ _XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _DENIED: Any = dict.fromkeys(("read_network", "write_network", "write_file", "create_dir"), False)
 _DECLARED_CHARSET = re.compile(r'(^<\?xml [^>]*encoding="|<meta [^>]*charset="?)UTF-8', re.IGNORECASE)
 _LATER_VERSION = 'if it uses XSLT 2.0, set its version to "2.0"'
+_LATER_ELEMENTS = re.compile(
+    "for-each-group|analyze-string|function|sequence|next-match|perform-sort|namespace|character-map|result-document"
+)
+_OWN_FUNCTIONS = re.compile(
+    "document|key|format-number|current|unparsed-entity-uri|generate-id|system-property|(element|function)-available"
+)
+_CDATA = re.compile(r"<!\[CDATA\[.*?\]\]>", re.DOTALL)
 
 
 class Stylesheet:
@@ -34,7 +42,8 @@ class Stylesheet:
             for output in outputs or [etree.SubElement(root, f"{_XSL}output")]:
                 output.set("encoding", "UTF-8")
                 output.set("indent", next(filter(None, (one.get("indent") for one in outputs)), "yes"))
-        is_first_version = root.get("version", root.get(f"{_XSL}version", "1")).strip().startswith("1")
+        version = root.get("version", root.get(f"{_XSL}version", "1"))
+        is_first_version = version.strip().startswith("1") and not any(map(_is_later, root.iter("*")))
         self._apply = _by_libxslt(root, url, files) if is_first_version else _by_saxon(root)
 
     def text(self, document: XmlElement) -> str:
@@ -42,12 +51,34 @@ class Stylesheet:
         return result if self._is_text else _DECLARED_CHARSET.sub(lambda found: found[1] + self._charset, result, 2)
 
     def encoded(self, document: XmlElement) -> bytes:
-        try:
-            return self.text(document).encode(
-                codec_of(self._charset), "strict" if self._is_text else "xmlcharrefreplace"
+        text, codec = self.text(document), codec_of(self._charset)
+        if not (self._is_text or codec.startswith("utf")):  # within CDATA, a character reference would be plain text
+            text = _CDATA.sub(
+                lambda found: "".join(one if one.encode(codec, "ignore") else f"]]>{one}<![CDATA[" for one in found[0]),
+                text,
             )
+        try:
+            return text.encode(codec, "strict" if self._is_text else "xmlcharrefreplace")
         except UnicodeEncodeError as error:
             raise FourleafError(f"{self._charset} has no {error.object[error.start]!r}: set charset to UTF-8") from None
+
+
+def _is_later(element: XmlElement) -> bool:
+    """Whether it uses XSLT 2.0, which Clover allows under any version, and libxslt may pass over in silence."""
+    name = element.tag.removeprefix(_XSL)
+    if name == element.tag:
+        xpaths = [
+            xpath for value in element.values() for xpath in re.findall(r"\{([^{}]+)\}", str(value).replace("{{", ""))
+        ]
+    elif (
+        _LATER_ELEMENTS.fullmatch(name)
+        or "separator" in element.attrib
+        or (name == "attribute" and element.get("select"))
+    ):
+        return True
+    else:
+        xpaths = [element.get(attribute, "") for attribute in ("select", "test", "match", "use")]
+    return any(not _OWN_FUNCTIONS.fullmatch(call) for xpath in xpaths for call in later_calls(xpath))
 
 
 def parsed_text(text: str) -> XmlElement:
@@ -109,7 +140,9 @@ def _by_saxon(root: XmlElement) -> Callable[[XmlElement], str]:
     def apply(document: XmlElement) -> str:
         try:
             # Saxon gets it without a DOCTYPE, and with its entities filled in.
-            node = processor.parse_xml(xml_text=etree.tostring(document, encoding="unicode"), encoding="UTF-8")
+            parts = *reversed(list(document.itersiblings(preceding=True))), document, *document.itersiblings()
+            text = "".join(etree.tostring(part, encoding="unicode") for part in parts)
+            node = processor.parse_xml(xml_text=text, encoding="UTF-8")
             compiled.set_global_context_item(xdm_item=node)
             return compiled.transform_to_string(xdm_node=node) or ""
         except PySaxonApiError as error:
