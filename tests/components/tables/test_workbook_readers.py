@@ -145,12 +145,24 @@ def test_cells_as_other_programs_write_them(tmp_path, copies):
         ' t="str"><is><t>c</t></is>': "c",
         "><is><r><t>d</t></r></is>": "d",
         "><v>9007199254740993</v>": "9007199254740993",
+        "><is><t></t><r><t>e</t></r></is>": "e",
+        "><is><t>f</t><r><t>g</t></r></is>": "fg",
     }
     bodies = ["><is><t>id</t></is>", *cells, *["><v>1</v>"] * copies]
     rows = "".join(f'<row r="{row}"><c r="A{row}"{body}</c></row>' for row, body in enumerate(bodies, 1))
     with_sheet_xml(tmp_path, f'<worksheet xmlns="{MAIN}"><sheetData>{rows}</sheetData></worksheet>')
-    assert read(tmp_path, READER, "in.xlsx", "id", numRecords=5) == list(cells.values())
+    assert read(tmp_path, READER, "in.xlsx", "id", numRecords=len(cells)) == list(cells.values())
     assert read(tmp_path, READER, "in.xlsx", "id:long", dataPolicy="lenient")[0] == "9007199254740993"
+
+
+@pytest.mark.parametrize(("start", "expected"), [("<t></t>", "ab"), ("<t/>", "ab"), ("<t>x</t>", "xab")])
+def test_a_shared_text_may_have_runs_after_its_plain_part(tmp_path, start, expected):
+    with xlsxwriter.Workbook(tmp_path / "plain.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["name", "?"])
+    with zipfile.ZipFile(tmp_path / "plain.xlsx") as old, zipfile.ZipFile(tmp_path / "in.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).decode().replace("<t>?</t>", f"{start}<r><t>a</t></r><r><t>b</t></r>"))
+    assert read(tmp_path, READER, "in.xlsx", "name") == [expected]
 
 
 def test_a_sheet_that_is_not_utf8_is_refused(tmp_path):
@@ -164,6 +176,19 @@ def test_an_ods_error_that_is_saved_as_zero(tmp_path):
     ods(tmp_path / "in", [[('"string"', "n")], [(zero, "0")], [(zero, "#DIV/0!")], [(zero, "#0")]])
     assert read(tmp_path, READER, "in", "n:integer", dataPolicy="lenient") == ["0", "0"]
     assert "holds an error" in reading(tmp_path, READER, "in", "n:integer").failure().message
+
+
+def test_ods_durations_are_read_as_those_of_xlsx(tmp_path):
+    lengths = {"PT12H00M00S": 0.5, "PT24H00M00S": 1.0, "PT108H00M00.0S": 4.5, "-PT06H00M00S": -0.25, "P2DT360M": 2.25}
+    cells = [(f'"time" office:time-value="{length}"', "shown") for length in lengths]
+    ods(
+        tmp_path / "in.ods",
+        [[('"string"', "at"), ('"string"', "code")], *([one, ('"string"', "PT5H")] for one in cells)],
+    )
+    workbook(tmp_path / "in.xlsx", S=[["at"], *([(days, "[h]:mm:ss")] for days in lengths.values())])
+    assert read(tmp_path, READER, "in.ods", "at:number") == list(map(str, lengths.values()))
+    assert read(tmp_path, READER, "in.ods", [AT]) == read(tmp_path, READER, "in.xlsx", [AT])
+    assert read(tmp_path, READER, "in.ods", "at code") == ["shown|PT5H"] * len(lengths)
 
 
 def test_a_shared_formula_survives_the_loss_of_its_first_cell(tmp_path):

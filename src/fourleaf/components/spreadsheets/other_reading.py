@@ -21,7 +21,9 @@ from fourleaf.errors import FourleafError, require_extra
 from fourleaf.values.calendar import DAY
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_VALUE_TYPE = f"{_OFFICE}value-type"
+_DURATION = re.compile(r"(-?)P(?:0+Y)?(?:0+M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d*)?)S)?)?")
 _ERROR = r"#[A-Z][A-Z/0]*[!?]?|Err:[0-9]+"
 _MAY_HIDE_ERRORS = re.compile(rb"<text:p>(?:#[A-Z]|Err:)")
 ENCRYPTED = "the workbook is encrypted: save a copy without a password"
@@ -55,9 +57,10 @@ class OtherWorkbook(Workbook):
         top, left = found.start or (0, 0)
         columns = (_column(values, top, left + number) for number, values in enumerate(zip(*rows, strict=True)))
         cells = pl.concat([CELLS.to_frame(), *chain.from_iterable(columns)])
+        if self._is_zip and cells["text"].str.contains("^-?P(T[0-9]|[0-9]+[YMD])").any():
+            cells = _corrected(cells, self._ods_durations(sheet))
         if self._is_zip and _MAY_HIDE_ERRORS.search(self._ods_xml):
-            errors = pl.DataFrame(list(self._ods_errors(sheet)), CELLS, orient="row")
-            cells = cells.update(errors, on=["row", "column"], include_nulls=True, maintain_order="left")
+            cells = _corrected(cells, self._ods_errors(sheet))
         yield cells.filter(pl.col("text").ne_missing("")).sort("row", maintain_order=True)
 
     def merged(self, sheet: str) -> list[Area]:
@@ -111,6 +114,15 @@ class OtherWorkbook(Workbook):
                 if re.fullmatch(_ERROR, text):
                     yield row, column, "Error", None, text, "General"
 
+    def _ods_durations(self, name: str) -> Iterator[tuple[int, int, str, float, None, str]]:
+        """Calamine leaves as text those that are no time of day."""
+        with _explained():
+            for row, column, cell in self._ods_cells(name) if self._ods_xml else ():
+                if match := _DURATION.fullmatch(cell.get(f"{_OFFICE}time-value", "")):
+                    days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
+                    length = timedelta(days, seconds, hours=hours, minutes=minutes) / timedelta(days=1)
+                    yield row, column, "Numeric", -length if match[1] else length, None, _DATE_FORMATS[timedelta]
+
     def _ods_cells(self, name: str) -> Iterator[tuple[int, int, Any]]:
         """Those with a value, and their places."""
         row = 0
@@ -132,6 +144,11 @@ def xlrd_book(content: bytes) -> Any:
 
     with _explained():
         return xlrd.open_workbook(file_contents=content, formatting_info=True, on_demand=True, logfile=io.StringIO())
+
+
+def _corrected(cells: pl.DataFrame, corrections: Iterator[tuple[Any, ...]]) -> pl.DataFrame:
+    right = pl.DataFrame(list(corrections), CELLS, orient="row")
+    return cells.update(right, on=["row", "column"], include_nulls=True, maintain_order="left")
 
 
 def _count(item: Any, name: str) -> int:

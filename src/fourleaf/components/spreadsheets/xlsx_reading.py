@@ -119,8 +119,9 @@ def _rich_texts(items: pl.Series) -> pl.Series:
         runs = rest.str.replace_all(r"(?s)<rPh\b.*?</rPh>", "").str.extract_all(r"<t(?:\s[^>]*[^/])?>[^<]*</t>")
         return runs.list.join("").str.replace_all("<[^>]*>", "")
 
-    simple = before(items.str.strip_prefix("<t>"), "<")[0]
-    return _texts(filled(items, where(items.str.starts_with("<t>"), simple), joined))
+    text, rest = before(items.str.strip_prefix("<t>"), "<")
+    is_simple = items.str.starts_with("<t>") & rest.str.starts_with("/t></")
+    return _texts(filled(items, where(is_simple, text), joined))
 
 
 def _cells(

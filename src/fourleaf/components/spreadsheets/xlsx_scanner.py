@@ -10,6 +10,7 @@ TAG, VALUE, INLINE, BODY, WIDTH = range(5)
 SHORTEST_CELL = len('<c r="A1">')
 
 _CELL, _VALUE, _INLINE = (int.from_bytes(start, "little") for start in (b'<c r="', b"<v>", b"<is><t>"))
+_INLINE_END = int.from_bytes(b"</t></", "little")  # no runs follow the text
 _OPEN, _CLOSE, _SLASH, _QUOTE, _A, _ZERO = b'<>/"A0'
 _MOST_LETTERS, _MOST_DIGITS = 3, 9
 
@@ -35,10 +36,13 @@ def scan(data: Bytes, end: int, cells: Ints, rows: int, columns: int) -> int:
             continue
         if word_at(data, body) & (1 << 24) - 1 == _VALUE:
             cells[own + VALUE] = body + 3 | _next(data, body + 3, _OPEN) << 32
-        elif word_at(data, body) & (1 << 56) - 1 == _INLINE:
-            cells[own + INLINE] = body + 7 | _next(data, body + 7, _OPEN) << 32
-        else:
-            cells[own + BODY] = body | at << 32
+            continue
+        if word_at(data, body) & (1 << 56) - 1 == _INLINE:
+            stop = _next(data, body + 7, _OPEN)
+            if word_at(data, stop) & (1 << 48) - 1 == _INLINE_END:
+                cells[own + INLINE] = body + 7 | stop << 32
+                continue
+        cells[own + BODY] = body | at << 32
     return count
 
 
