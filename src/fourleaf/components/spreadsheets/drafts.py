@@ -34,6 +34,7 @@ class Filling:
 
     area: Area
     headings: dict[tuple[int, int], str]  # those that are written, by row and column
+    has_value: Callable[[int, int], bool]  # whether a record goes to this row and column
     windows: Callable[[], Iterator[tuple[int, list[Run]]]]  # all the cells above a row that have not come yet
     text_bytes: int
 

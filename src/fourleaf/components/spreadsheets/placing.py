@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
 import polars as pl
@@ -33,8 +34,8 @@ class Placing:
     is_1904: bool
     warn: Warn
 
-    def write(self, draft: Draft, sheet: str, records: Records, present: pl.DataFrame) -> None:
-        """`present` has the sheet's CELLS so far."""
+    def write(self, draft: Draft, sheet: str, records: Records, present: pl.DataFrame, merged: list[Area]) -> None:
+        """`present` has the sheet's CELLS so far, and `merged` its merged areas."""
         text_bytes = pl.selectors.string().str.len_bytes().cast(pl.Int64).sum()
         count, *sizes = records.select(pl.len().alias(" "), text_bytes).sum().row(0)
         line, lane = self._axes
@@ -53,7 +54,7 @@ class Placing:
             self._check_headings(headed, texts)
             headed = []
         if self.mode == "append":
-            offset = ((below[below.arg_max() or 0] - first) // step + 1) * step if len(below) else 0
+            offset = ((self._last_line(below, merged, leads) - first) // step + 1) * step if len(below) else 0
             model = offset - step if offset > step else 0
         placed = [replace(lead, skip=lead.skip + offset) for lead in leads]
         self._check_overlaps(placed, count)
@@ -75,9 +76,13 @@ class Placing:
             )
         headings = {self._place(lead.line, lead.lane): self.metadata[lead.field or ""].title for lead in headed}
         models = {lead: self._place(lead.start - offset + model, lead.lane) for lead in placed}
-        draft.fill(
-            sheet, Filling(area, headings, lambda: self._windows(records, count, models, headings, area), sum(sizes))
-        )
+
+        def has_value(row: int, column: int) -> bool:
+            line, lane = self._place(row, column)
+            return any(lead.lane == lane and line - lead.start in range(0, count * step, step) for lead in placed)
+
+        windows = partial(self._windows, records, count, models, headings, area)
+        draft.fill(sheet, Filling(area, headings, has_value, windows, sum(sizes)))
 
     @property
     def _axes(self) -> tuple[pl.Expr, pl.Expr]:
@@ -85,6 +90,16 @@ class Placing:
 
     def _place(self, line: int, lane: int) -> tuple[int, int]:
         return (lane, line) if self.mapping.horizontal else (line, lane)
+
+    def _last_line(self, lines: pl.Series, merged: list[Area], leads: list[Lead]) -> int:
+        """Of those that hold a value. A merged area hides whatever is written into the rest of it."""
+        last: int = lines[lines.arg_max() or 0]
+        ends = [last]
+        for one in merged:
+            (start, first_lane), (end, last_lane) = self._place(*one[:2]), self._place(*one[2:])
+            if start <= last < end and any(first_lane <= lead.lane <= last_lane for lead in leads):
+                ends.append(end)
+        return max(ends)
 
     def _texts(self, cells: pl.DataFrame) -> dict[tuple[int, int], str]:
         return dict(zip(cells.select("line", "lane").iter_rows(), shown_texts(cells, self.is_1904), strict=True))

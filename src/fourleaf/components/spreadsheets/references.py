@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fourleaf.components.spreadsheets.cells import MOST_COLUMNS, MOST_ROWS, column_letters, column_number
+from fourleaf.components.spreadsheets.cells import MOST_COLUMNS, MOST_ROWS, area, column_letters, column_number
 
-_CELL, _COLUMN, _ROW = r"\$?[A-Z]{1,3}\$?[0-9]+", r"\$?[A-Z]{1,3}", r"\$?[0-9]+"
+# The last column is XFD, so YTD2024 is a name.
+_COLUMN, _ROW = r"\$?(?:[A-W]?[A-Z]{1,2}|X[A-E][A-Z]|XF[A-D])", r"\$?[0-9]{1,7}"
+_CELL = _COLUMN + _ROW
 _TOKEN = re.compile(
     r"(?<![\w.$])(?:(?P<sheet>'(?:[^']|'')+'|(?:\[[0-9]+\])?[\w.]+)!)?"
     rf"(?P<range>{_CELL}(?::{_CELL})?|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW})(?![\w(!\[])"
@@ -38,24 +40,40 @@ class Insertion:
         """From a copied line to each of its copies."""
         return range(self.copied, self.count + 1, self.copied) if self.copied else range(0)
 
+    def starts_in_copied(self, ranges: str) -> bool:
+        return self.is_copied(area(ranges.split()[0])[self.horizontal])
+
     def formula(self, formula: str, home: str | None, *, grow: bool = True) -> str:
-        """A formula of the sheet `home`. With `grow`, a range that ends in the copied lines takes in their copies."""
+        """A formula of the sheet `home`. A range that ends in the copied lines takes in their copies.
+
+        Without `grow`, as in those lines themselves, it does so only if a $ fixes its end.
+        """
 
         def shifted(sheet: str | None, corners: list[str]) -> list[str]:
             if (sheet or home or "").casefold() != self.sheet.casefold():
                 return corners
-            last = self._end if grow else self.line
+            is_fixed = re.search(r"\$[A-Z]" if self.horizontal else r"\$[0-9]", corners[-1])
+            last = self._end if grow or is_fixed else self.line
             return [_changed(one, self.horizontal, move) for one, move in zip(corners, (self.line, last), strict=False)]
 
         return _rewritten(formula, shifted)
 
+    def copy(self, formula: str, offset: int) -> str:
+        """A formula of a copied line, as the copy at this offset gets it."""
+        return copied_formula(formula, *((0, offset) if self.horizontal else (offset, 0)))
+
     def ranges(self, ranges: str) -> str:
         """The cells that a rule covers, such as "A1 B2:C3"."""
-        widened = (self.formula(one if ":" in one else f"{one}:{one}", self.sheet) for one in ranges.split())
-        return " ".join(re.sub(r"^(.*):\1$", r"\1", one) for one in widened)
+        moved = self.formula(widened(ranges), self.sheet).split()
+        return " ".join(re.sub(r"^(.*):\1$", r"\1", one) for one in moved)
 
     def _end(self, line: int) -> int:
         return line + self.count if line >= self.at - self.copied else line
+
+
+def widened(formula: str) -> str:
+    """With ranges for its single cells, so that they can grow."""
+    return _rewritten(formula, lambda _, corners: [corners[0], corners[-1]])
 
 
 def copied_formula(formula: str, down: int, right: int) -> str:

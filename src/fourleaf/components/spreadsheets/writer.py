@@ -109,15 +109,15 @@ class WorkbookWriter(SpooledWriter):
             is_1904, warn = bool(old and (old.xls.datemode if old.xls else old.is_1904)), partial(io.log, "warn")
             placing = Placing(self.layout, self.metadata, self._defaults, self.mode, bool(template), is_1904, warn)
             for sheet, part in self._sheets(draft, records):
-                present = CELLS.to_frame()
+                present, merged = CELLS.to_frame(), []
                 if sheet not in draft.names:
                     draft.add(sheet)
                 elif self.mode == "clear":
                     draft.clear(sheet)
                 elif old and sheet in old.names:
-                    present = old.cells(sheet)
+                    present, merged = old.cells(sheet), old.merged(sheet)
                 try:
-                    placing.write(draft, sheet, part, present)
+                    placing.write(draft, sheet, part, present, merged)
                 except FourleafError as error:
                     error.message = f"sheet {sheet}: {error.message}"
                     raise

@@ -14,6 +14,7 @@ from lxml import etree
 from fourleaf.components.spreadsheets.cells import (
     MOST_COLUMNS,
     MOST_ROWS,
+    Area,
     address,
     area,
     column_letters,
@@ -21,6 +22,7 @@ from fourleaf.components.spreadsheets.cells import (
 )
 from fourleaf.components.spreadsheets.drafts import Filling, Run, fitting_widths
 from fourleaf.components.spreadsheets.references import Insertion, copied_formula
+from fourleaf.components.spreadsheets.xlsx_moving import move_places, move_references
 from fourleaf.components.spreadsheets.xlsx_parts import (
     attribute,
     cell_pieces,
@@ -60,8 +62,12 @@ class XlsxSheet:
         if data:
             self._unshare_formulas()
 
-    def clear(self) -> None:
-        self._rows, self._cells = self._rows.clear(), self._cells.clear()
+    def clear(self, kept: list[Area]) -> None:
+        is_kept = (
+            pl.col("row").is_between(one.top, one.bottom) & pl.col("column").is_between(one.left, one.right)
+            for one in kept
+        )
+        self._rows, self._cells = self._rows.clear(), self._cells.filter(pl.any_horizontal(False, *is_kept))
         etree.strip_elements(self.root, "{*}mergeCells", "{*}hyperlinks")
 
     def insert(self, insertion: Insertion) -> None:
@@ -72,20 +78,18 @@ class XlsxSheet:
                 cell["formula"], self.name, grow=not (is_own and insertion.is_copied(cell[name]))
             )
         )
-        for formula in self.root.iter("{*}f", "{*}formula", "{*}formula1", "{*}formula2"):
-            formula.text = insertion.formula(formula.text or "", self.name)
+        move_references(self.root, insertion, self.name)
         if not is_own:
             return
         self._cells = _inserted(self._cells, name, insertion)
         self._rows = self._rows if insertion.horizontal else _inserted(self._rows, name, insertion).drop("offset")
-
-        def copy(cell: dict[str, str]) -> str:
-            offset = int(cell["offset"])
-            return copied_formula(cell["formula"], *((0, offset) if insertion.horizontal else (offset, 0)))
-
-        self._change_formulas(copy)
+        self._change_formulas(lambda cell: insertion.copy(cell["formula"], cell["offset"]))
         self._cells = self._cells.drop("offset")
-        self._move_ranges(insertion)
+        self._move_arrays()
+        move_places(self.root, insertion)
+
+    def has_formula_with(self, text: str) -> bool:
+        return self._cells["formula"].str.contains(text, literal=True).any()
 
     def pieces(self, filling: Filling | None, styles: Styles, *, is_stale: bool) -> Iterator[bytes]:
         """The sheet's XML. With `is_stale`, the saved results of its formulas may be wrong by now, and are left out."""
@@ -128,21 +132,8 @@ class XlsxSheet:
         self._change_formulas(own)
         self._cells = self._cells.with_columns(pl.col("formula_tag").str.replace(r"(?s).*\st=.shared.*", ""))
 
-    def _move_ranges(self, insertion: Insertion) -> None:
-        for one in list(self.root.iterfind(".//*[@ref]")):
-            reference, is_merge = one.get("ref", ""), str(one.tag).endswith("}mergeCell")
-            one.set("ref", insertion.formula(reference, self.name, grow=not is_merge))
-            if is_merge and all(map(insertion.is_copied, area(reference)[insertion.horizontal :: 2])):
-                merges = child(self.root, "mergeCells")
-                merges.attrib.pop("count", "")
-                for offset in insertion.offsets:
-                    moved = copied_formula(reference, *((0, offset) if insertion.horizontal else (offset, 0)))
-                    merges.append(element(self.root, "mergeCell", ref=moved))
-        for one in self.root.iterfind(".//*[@sqref]"):
-            one.set("sqref", insertion.ranges(one.get("sqref", "")))
-        for one in self.root.iter("{*}sqref"):
-            one.text = insertion.ranges(one.text or "")
-        # Array formulas name the cells that they fill.
+    def _move_arrays(self) -> None:
+        """Array formulas name the cells that they fill."""
         tags = self._cells.with_row_index().filter(pl.col("formula_tag").str.contains(r'\sref="'))
         moved_tags = self._cells["formula_tag"].clone()
         for index, row, column, tag in tags.select("index", *_PLACE, "formula_tag").iter_rows():
@@ -162,9 +153,12 @@ class XlsxSheet:
             dimension.set("ref", f"A1:{address(*(max(old or 0, new) for old, new in ends))}")
 
     def _style_at(self, row: int, column: int) -> int:
-        """That of a cell, or else of its column."""
+        """That of a cell, or else of its row, or else of its column."""
         if self._cells.height and len(found := self._cells.filter(row=row, column=column)["style"]):
             return int(found[0])
+        for tag in self._rows.filter(row=row)["tag"] if self._rows.height else ():
+            if attribute(tag, "customFormat") in ("1", "true"):
+                return int(attribute(tag, "s") or 0)
         for one in self.root.iterfind("{*}cols/{*}col[@style]"):
             if int(one.get("min", 0)) <= column + 1 <= int(one.get("max", 0)):
                 return int(one.get("style", 0))

@@ -16,9 +16,10 @@ from typing import IO
 
 from lxml import etree
 
-from fourleaf.components.spreadsheets.cells import MOST_COLUMNS, MOST_ROWS, address, area
+from fourleaf.components.spreadsheets.cells import MOST_COLUMNS, MOST_ROWS
 from fourleaf.components.spreadsheets.drafts import Draft, Filling
 from fourleaf.components.spreadsheets.references import Insertion
+from fourleaf.components.spreadsheets.xlsx_moving import move_places, move_references
 from fourleaf.components.spreadsheets.xlsx_parts import (
     child,
     element,
@@ -27,10 +28,12 @@ from fourleaf.components.spreadsheets.xlsx_parts import (
     relations,
     relations_part,
     serialized,
+    tree_of,
 )
 from fourleaf.components.spreadsheets.xlsx_reading import XlsxWorkbook
 from fourleaf.components.spreadsheets.xlsx_sheet import XlsxSheet
 from fourleaf.components.spreadsheets.xlsx_styles import Styles
+from fourleaf.components.spreadsheets.xlsx_tables import empty_table, fit_table
 from fourleaf.errors import FourleafError
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
@@ -63,6 +66,8 @@ _BLANK = {
 }
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 _HAS_FORMULA = re.compile(rb"<(?:\w+:)?f(?:ormula[12]?)?[\s>/]")
+_REFERS_TO_SHEETS = re.compile(r".*/(?:charts/chart|pivotCache/pivotCacheDefinition)[^/]*\.xml")
+_ON_A_SHEET = ("table", "pivotTable", "comments", "threadedComment", "drawing", "vmlDrawing")
 _CELL_BYTES = 60
 
 
@@ -87,8 +92,10 @@ class XlsxDraft(Draft):
 
     def add(self, sheet: str) -> None:
         book = self._tree(self._main)
-        self._parts[sheet], link = self._new_part("worksheet", "worksheets/sheet")
         sheets = child(book, "sheets")
+        if any(one.get("name", "").casefold() == sheet.casefold() for one in sheets):
+            raise FourleafError(f"sheet {sheet} is a chart or the like, and has no cells: name another sheet")
+        self._parts[sheet], link = self._new_part("worksheet", "worksheets/sheet")
         number = max((int(one.get("sheetId", 0)) for one in sheets), default=0) + 1
         sheets.append(element(book, "sheet", name=sheet, sheetId=str(number), **{f"{{{self._namespace}}}id": link}))
         blank = f'<worksheet xmlns="{etree.QName(book).namespace}"><dimension ref="A1"/><sheetData/></worksheet>'
@@ -96,30 +103,26 @@ class XlsxDraft(Draft):
         self.names.append(sheet)
 
     def clear(self, sheet: str) -> None:
-        self._sheet(sheet).clear()
+        self._sheet(sheet).clear([cells for table in self._attached(sheet, "table") for cells in empty_table(table)])
 
     def insert(self, insertion: Insertion) -> None:
         self._sheet(insertion.sheet)
         self._load_formulas()
         for sheet in self._sheets.values():
             sheet.insert(insertion)
-        charts = filter(re.compile(r".*/charts/chart[^/]*\.xml").fullmatch, self._archive.namelist())
-        for part in (self._main, *charts):
-            for formula in self._tree(part).iter("{*}definedName", "{*}f"):
-                formula.text = insertion.formula(formula.text or "", None)
-        anchors = ("{*}col", "{*}Column") if insertion.horizontal else ("{*}row", "{*}Row")
-        for tree in self._attached(insertion.sheet, "table", "comments", "threadedComment", "drawing", "vmlDrawing"):
-            for one in tree.iter("{*}*"):
-                if reference := one.get("ref"):
-                    one.set("ref", insertion.formula(reference, insertion.sheet))
-            for one in tree.iter(*anchors):
-                one.text = str(insertion.line(int(one.text or 0)))
+        for part in (self._main, *filter(_REFERS_TO_SHEETS.fullmatch, self._archive.namelist())):
+            move_references(self._tree(part), insertion, None)
+        for name in self.names:
+            for table in self._attached(name, "table"):
+                move_references(table, insertion, name)
+        for tree in self._attached(insertion.sheet, *_ON_A_SHEET):
+            move_places(tree, insertion)
 
     def fill(self, sheet: str, filling: Filling) -> None:
         self._sheet(sheet)
         self._fillings[sheet] = filling
         for table in self._attached(sheet, "table"):
-            _fit_table(table, filling)
+            fit_table(table, filling, self._uses_column)
 
     def save(self, output: IO[bytes]) -> None:
         if is_stale := any(name in self._sheets for name in self._old_names):
@@ -166,7 +169,9 @@ class XlsxDraft(Draft):
         return self._archive.read(member_of(self._archive, part))
 
     def _tree(self, part: str) -> etree._Element:
-        if part not in self._trees:
+        if part not in self._trees and part.endswith(".vml"):  # Excel leaves the line breaks of a button's text open
+            self._trees[part] = tree_of(self._content(part).replace(b"<br>", b"<br/>"), part)
+        elif part not in self._trees:
             self._trees[part] = parsed(self._archive, part)
         return self._trees[part]
 
@@ -184,6 +189,10 @@ class XlsxDraft(Draft):
         for name in self._old_names:
             if name not in self._sheets and _HAS_FORMULA.search(self._content(self._parts[name])):
                 self._sheet(name)
+
+    def _uses_column(self, column: str) -> bool:
+        self._load_formulas()
+        return any(sheet.has_formula_with(f"[{column}]") for sheet in self._sheets.values())
 
     def _new_part(self, kind: str, stem: str) -> tuple[str, str]:
         """Its name, and the id of the workbook's link to it."""
@@ -211,16 +220,3 @@ def _blank() -> XlsxWorkbook:
         for part, xml in _BLANK.items():
             archive.writestr(part, xml)
     return XlsxWorkbook(zipfile.ZipFile(content), "xl/workbook.xml")
-
-
-def _fit_table(table: etree._Element, filling: Filling) -> None:
-    """A table takes in rows that are written on from it, and its columns must have the names that head them."""
-    top, left, bottom, right = area(table.get("ref", "A1"))
-    written = filling.area
-    if written.left > right or written.right < left or written.top > bottom + 1:
-        return
-    for column, one in enumerate(table.iterfind("{*}tableColumns/{*}tableColumn"), left):
-        one.set("name", filling.headings.get((top, column)) or one.get("name", ""))
-    if written.bottom > bottom and table.get("totalsRowCount", "0") == "0":
-        for one in (table, *table.iterfind("{*}autoFilter")):
-            one.set("ref", f"{address(top, left)}:{address(written.bottom, right)}")
