@@ -215,6 +215,22 @@ def test_javascript_failures_name_the_record(tmp_path, body, message):
 
 
 @pytest.mark.parametrize(
+    "script",
+    [
+        "log('seen', 7); throw new Error('early');",
+        "function transform(r) { log('seen', r.n); throw new Error('late'); }",
+        "function transform(r) { log('seen', r.n); return { other: 1 }; }",
+        "function transform(r) { log('seen', r.n); for (;;); }",
+        "const held = []; function transform(r) { log('seen', r.n); for (;;) held.push({ n: held.length }); }",
+    ],
+)
+def test_javascript_keeps_what_it_logged_before_a_failure(tmp_path, caplog, script):
+    caplog.set_level("INFO", "fourleaf")
+    processing(tmp_path, "JAVASCRIPT", "n:integer", ["7"], script=script, timeLimit=0.2, memoryLimit=8).failure()
+    assert [line for line in caplog.messages if "seen" in line] == ["P: seen 7"]
+
+
+@pytest.mark.parametrize(
     ("body", "message"),
     [("r.m = new Map([['a', 'b']]);", "a map takes an Object, but no Map"), ("r.d = 10n ** 500n;", "too many digits")],
 )

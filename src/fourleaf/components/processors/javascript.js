@@ -4,7 +4,7 @@
   const { parse, stringify } = JSON;
   const inputNames = new Set(inputs.map(([name]) => name));
   const outputNames = new Set(outputs.map(([name]) => name));
-  let lines = [];
+  const lines = [];
   globalThis.log = (...parts) => {
     lines.push(parts.join(" "));
   };
@@ -76,7 +76,7 @@
     }
   }
 
-  return (hook, json) => {
+  function call(hook, json) {
     const values = parse(json);
     const record = values && Object.fromEntries(
       inputs.map(([name, type, container], place) => [name, each(values[place], container, readers[type] ?? ((v) => v))]),
@@ -84,8 +84,9 @@
     const called = hook === "transform" ? transform : hook === "start" ? typeof start === "function" && start : typeof end === "function" && end;
     const result = called ? outcome(called, record) : null;
     const rows = [(result === undefined ? record : result) ?? []].flat().map(row);
-    const logged = lines;
-    lines = [];
-    return stringify([rows, logged]);
-  };
+    return stringify([rows, lines.splice(0)]);
+  }
+
+  // A call that fails returns nothing, so "lines" fetches what it has logged.
+  return (hook, json) => (hook === "lines" ? stringify(lines) : call(hook, json));
 }

@@ -102,17 +102,31 @@ class JavaScript(Component):
             bridge = "\n" * (self._code.count("\n") + 1) + files(__package__).joinpath("javascript.js").read_text()
             sides = ([[one.name, one.type, one.container] for one in side.fields] for side in (self._given, self._made))
             call = context.eval(bridge)(*(context.parse_json(json.dumps(side)) for side in sides))
-            context.eval(self._code + "\n;undefined")
+
+        def log(lines: list[str]) -> None:
+            for line in lines:
+                io.log("info", whole_characters(line))
+
+        def attempt(action: Callable[..., Any], *arguments: str) -> Any:
+            try:
+                with self._explained():
+                    return action(*arguments)
+            except FourleafError:
+                context.set_memory_limit(-1)  # the script may have used it all, and runs no more
+                with self._explained():
+                    log(json.loads(call("lines")))
+                raise
+
+        attempt(context.eval, self._code + "\n;undefined")
+        with self._explained():
             if context.eval("typeof transform") != "function":
                 raise FourleafError("the script must define the function transform(record)")
         stores = [(field, storer(field, io.run.defaults)) for field in self._made.fields]
 
         def called(hook: str, record: Record | None = None) -> Sent:
             values = record and [_each(*pair, _sent) for pair in zip(record.values, self._given.fields, strict=True)]
-            with self._explained():
-                rows, lines = json.loads(call(hook, json.dumps(values)))
-            for line in lines:
-                io.log("info", whole_characters(line))
+            rows, lines = json.loads(attempt(call, hook, json.dumps(values)))
+            log(lines)
             for row in rows:
                 pairs = zip(row, stores, strict=True)
                 yield 0, Record(self._made, [store(_each(value, field, _received)) for value, (field, store) in pairs])
