@@ -124,13 +124,15 @@ def _(call: ColumnCall, value: Column, count: Column) -> Column:
     per_site=True,
 )
 def bit_is_set(site: CallSite) -> Body:
-    """Whether a bit is 1. The lowest bit has the number 0."""
-    return _at_bit(site, lambda value, bit: bool(value >> bit & 1))
+    """Whether a bit is 1. The lowest bit has the number 0, and none above the type's highest is set."""
+    width, is_set = _width(site), _at_bit(site, lambda value, bit: bool(value >> bit & 1))
+    return lambda value, bit: is_set(value, bit) and bit < width
 
 
 @bit_is_set.columns
 def _(call: ColumnCall, value: Column, bit: Column) -> Column:
-    return call.result((value.expr & _mask(call, value, bit)) != 0, nullable=False)
+    is_set = (value.expr & _mask(call, value, bit)) != 0
+    return call.result(is_set & (bit.expr < _width(call.site)), nullable=False)
 
 
 @function(

@@ -18,6 +18,12 @@ from fourleaf.values.text import BLANKS
 
 NormalForm = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
+# From the first digit to the last. A point after a letter ends an abbreviation, as in "Rs.100".
+_AMOUNT = (
+    r"(?P<digits>(?:(?<![^\W\d])[.,])?[0-9](?:[^0-9]*+[0-9])*?)"
+    r"(?:(?P<exponent>[eE][-+]?[0-9]+)|(?P<no_cents>[.,][-\u2013\u2014]+))?(?=[^0-9]*+\Z)"
+)
+
 _WITHOUT_BLANKS = dict.fromkeys(map(ord, BLANKS))
 _ACCENTS = r"[\u0300-\u036f]+"
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
@@ -159,14 +165,13 @@ def _(call: ColumnCall, text: Column) -> Column:
 @function("string normalizeDecimal(string text)", example=('normalizeDecimal("-1 234,50 €")', "-1234.50"))
 def normalize_decimal(text: str | None) -> str | None:
     """Only the digits of a number and its minus sign, with a point for its last comma or point. So "1,000" is one,
-    not a thousand."""
-    if not text:
-        return text
-    gaps = re.split("[0-9]+", text)
-    sign = "-" if re.search("[-−]", gaps[0] + gaps[-1]) else ""
-    number = re.sub(r"[^0-9.,]", "", text).replace(",", ".").rstrip(".")
-    units, point, fraction = number.rpartition(".")
-    return number and sign + units.replace(".", "") + point + fraction
+    not a thousand. An exponent stays, "5,-" is five, and brackets are no sign."""
+    if not text or not (found := re.search(_AMOUNT, text)):
+        return text and ""
+    sign = "-" if re.search("[-−]", text[: found.start()] + text[found.end() :]) else ""
+    number = re.sub(r"[^0-9.,]", "", found["digits"]).replace(",", ".")
+    units, point, fraction = (number, "", "") if found["no_cents"] else number.rpartition(".")
+    return sign + units.replace(".", "") + point + fraction + (found["exponent"] or "")
 
 
 def _normal_form(name: str | None) -> NormalForm:

@@ -62,6 +62,18 @@ def _(call: ColumnCall, value: Column) -> Column:
     return call.result(_column_half_up(call, value.expr), nullable=False)
 
 
+@function("long round(long value)", example=("round(9007199254740993L)", "9007199254740993"))
+def round_long(value: int | None) -> int:
+    """The value itself, which may have more digits than a number holds."""
+    return given(value, "the value to round")
+
+
+@round_long.columns
+def _(call: ColumnCall, value: Column) -> Column:
+    call.require(value)
+    return call.result(value.expr, nullable=False)
+
+
 @function(
     "integer round(integer value, integer places)",
     "long round(long value, integer places)",
