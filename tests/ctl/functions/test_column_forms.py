@@ -50,7 +50,8 @@ integer: indexOf("aéb", t) | lastIndexOf(s, ".") | lastIndexOf(s, "ab") | count
 integer: signum(d) | min(n, m) | max(n, 3) | min(sizes) | max(sizes) | bitAnd(n, m) | bitOr(n, 6) | bitXor(n, m)
 integer: bitNegate(n) | bitLShift(n, m) | bitRShift(n, m) | bitSet(n, m, on) | bitLShift(1, m)
 integer: editDistance(s, t) | editDistance(s, "ab", 2) | editDistance(s, t, 1, 9) | editDistance(s, "Žb", 2, "cs", 4)
-long: round(x) | round(k) | round(n) | abs(k) | signum(k) | max(k, n) | bitLShift(k, m) | bitRShift(k, k) | bitSet(k, m, on)
+long: round(x) | round(k) | round(n)
+long: abs(k) | signum(k) | max(k, n) | bitLShift(k, m) | bitRShift(k, k) | bitSet(k, m, on)
 decimal(24,8): max(d, e) | min(d, 1)
 """
 CASES = [

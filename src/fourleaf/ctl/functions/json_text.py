@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from decimal import Decimal
+from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
-from fourleaf.ctl.functions.arguments import nested_too_deeply
-from fourleaf.ctl.functions.registry import function
+from fourleaf.ctl.functions.arguments import given, nested_too_deeply
+from fourleaf.ctl.functions.characters import whole
+from fourleaf.ctl.functions.registry import Body, CallSite, find, function
+from fourleaf.ctl.types import DECIMAL, STRING
 from fourleaf.errors import FourleafError
 from fourleaf.values import variant
 from fourleaf.values.record import Record
@@ -35,11 +39,15 @@ def _fractional(text: str) -> float:
     return value
 
 
+def _long_or_decimal(text: str) -> int | Decimal:
+    return variant.Long(value) if isinstance(value := whole_number(text), int) else value
+
+
 def _refuse(word: str) -> NoReturn:
     raise FourleafError(f"this is not valid JSON: {word} is not a value")
 
 
-_AS_VARIANTS = json.JSONDecoder(parse_int=whole_number, parse_float=_fractional, parse_constant=_refuse)
+_AS_VARIANTS = json.JSONDecoder(parse_int=whole_number, parse_float=_fractional)
 NUMBERS_AS_TEXT = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_refuse)
 
 
@@ -60,6 +68,23 @@ def parse_json(text: str | None) -> Any:
     return None if text is None else decoded(text, _AS_VARIANTS)
 
 
+@function(
+    "variant parseJson(string json, boolean normalize)",
+    example=('getType(parseJson("2.50", true))', "decimal"),
+    per_site=True,
+)
+def parse_json_normalized(site: CallSite) -> Body:
+    """With `normalize`, a long stands in place of an integer, and a decimal in place of a finite number."""
+    to_decimal = find("str2decimal")[0].bind(CallSite((STRING,), DECIMAL, {}, site.host))
+    normalizing = json.JSONDecoder(parse_int=_long_or_decimal, parse_float=to_decimal)
+
+    def parse(text: str | None, normalize: bool | None) -> Any:
+        decoder = normalizing if given(normalize, "the second argument of parseJson") else _AS_VARIANTS
+        return None if text is None else decoded(text, decoder)
+
+    return parse
+
+
 @function("string writeJson(variant value)", example=('writeJson({"sizes" -> [1, 2]})', '{"sizes":[1,2]}'))
 def write_json(value: Any) -> str | None:
     """The value as JSON. Dates are written in ISO 8601 in UTC, bytes in Base64 and records as objects. Null stays
@@ -68,6 +93,21 @@ def write_json(value: Any) -> str | None:
         return None if value is None else json_of(value)
     except RecursionError:
         raise nested_too_deeply() from None
+
+
+@function("string escapeJson(string text)", example=(r"""escapeJson('6" nail')""", r"6\" nail"))
+def escape_json(text: str | None) -> str | None:
+    """The text as it stands between the quotes of a JSON string. Null for null."""
+    return text and encode_basestring(text)[1:-1]
+
+
+@function("string unescapeJson(string text)", example=(r"""unescapeJson('6\" nail')""", '6" nail'))
+def unescape_json(text: str | None) -> str | None:
+    """The reverse of `escapeJson`. A backslash that starts none of JSON's escapes fails."""
+    try:
+        return text and whole(re.sub(r"(?s)\\(?:u.{4}|.?)", lambda escape: json.loads(f'"{escape[0]}"'), text))
+    except json.JSONDecodeError:
+        raise FourleafError("a backslash starts none of JSON's escapes", value=text) from None
 
 
 @function("variant record2map(record fields)", example=('record2map($in.0)["age"]', "36"))
