@@ -273,3 +273,11 @@ def test_a_template_within_itself(tmp_path):
 
 def test_identifiers_are_not_validated(tmp_path):
     assert read(tmp_path, "XML_EXTRACT", '<r><item xml:id="1"/><item xml:id="1"/></r>', ITEMS, "id") == ["1", "1"]
+
+
+def test_an_offset_may_have_a_colon(tmp_path):
+    content = '<r><item at="2024-03-01 10:00+01:00"/><item at="2024-03-01 10:00-0230"/></r>'
+    found = read(
+        tmp_path, "XML_EXTRACT", content, ITEMS, [{"name": "at", "type": "date", "format": "yyyy-MM-dd HH:mmZ"}]
+    )
+    assert found == ["2024-03-01 09:00+0000", "2024-03-01 12:30+0000"]

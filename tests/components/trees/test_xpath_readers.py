@@ -42,6 +42,18 @@ def test_xpath(tmp_path, context, xpath, expected):
     assert read(tmp_path, "XML_READER", SHOP, one_field(context, xpath), "v") == expected
 
 
+@pytest.mark.parametrize(
+    ("type", "path", "content"),
+    [
+        ("XML_READER", "/r/o", "<r><o><n>1</n><ok>true</ok></o><o><n>2</n><ok>false</ok></o></r>"),
+        ("JSON_READER", "/root/array", '[{"n": 1, "ok": true}, {"n": 2, "ok": false}]'),
+    ],
+)
+@pytest.mark.parametrize(("test", "expected"), [("ok = true()", "1"), ("false() = ok", "2"), ("ok != true()", "2")])
+def test_a_boolean_is_compared_with_the_text_of_a_node(tmp_path, type, path, content, test, expected):
+    assert read(tmp_path, type, content, one_field(f"{path}[{test}]", "n"), "v") == [expected]
+
+
 def test_texts_are_compared_alike_under_every_locale(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "locale.setlocale", lambda category, name=None: "C.UTF-8" if name is None else pytest.fail(name)

@@ -99,6 +99,11 @@ class Table:
         if errors and self.reading.json and field.type.is_whole and not has_own_spelling(field):
             # JSON has one type of number, and many programs write a whole one as 1.0.
             return read_column(texts.str.replace(r"^(-?[0-9]+)\.0$", "$1"), field, self.reading.defaults)
+        if errors and field.type is FieldType.DATE and (field.format or "").endswith(("Z", "z")):
+            # XML writes an offset as +01:00, where these patterns have +0100.
+            return read_column(
+                texts.str.replace(r"([+-][0-9]{2}):([0-9]{2}\s*)$", "$1$2"), field, self.reading.defaults
+            )
         return values, errors
 
     def _converted(self, slot: Slot, cells: Sequence[Any]) -> Converted:

@@ -32,6 +32,7 @@ _FIRST_FUNCTIONS = re.compile(
 )
 _OF_THE_FOCUS = ("position", "last")  # libxml2 knows them only within a predicate
 _PART_OF_A_MOMENT = re.compile(r"\w+-from-(date|time|dateTime)")
+_BOOLEANS = ("true", "false")  # 1.0 would compare them with whether a node exists, not with its text
 _BEFORE_OPERAND = ("", "@", "::", "(", "[", ",", "/", "//", "|", "+", "-", "=", "!=", "<", "<=", ">", ">=")
 _DEFAULT_PREFIX = "default.namespace"
 _BY_CODE_POINT = "http://www.w3.org/2005/xpath-functions/collation/codepoint"  # not by the locale of the process
@@ -217,7 +218,7 @@ class Expression:
             if is_call:
                 is_own = self._namespaces.get(prefix) == FUNCTIONS and local in self._functions
                 self._is_first_version &= is_own or _FIRST_FUNCTIONS.fullmatch(token) is not None
-                self._is_first_version &= predicates > 0 or token not in _OF_THE_FOCUS
+                self._is_first_version &= token not in _BOOLEANS and (predicates > 0 or token not in _OF_THE_FOCUS)
             elif (token, after) == ("namespace", "::"):  # lxml gives pairs for these nodes
                 self._is_first_version = False
             elif token[0] in "<>":  # 1.0 would compare texts, such as dates, as numbers
