@@ -233,6 +233,35 @@ def test_an_xls_template_keeps_its_styles_and_one_with_formulas_is_refused(tmp_p
     assert "has formulas" in writing(tmp_path, "SPREADSHEET_WRITER", "out.xls", PARTS, [], **options).failure().message
 
 
+def test_an_xls_file_keeps_hidden_rows_and_the_styles_of_columns_and_a_protected_one_is_refused(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("S")
+    sheet.write(5, 3, "private")
+    sheet.row(5).hidden = sheet.row(5).level = 1
+    sheet.col(0).set_style(xlwt.easyxf("font: italic on"))
+    book.save(tmp_path / "out.xls")
+    write(tmp_path, "out.xls", ["1|a"], sheet="S", writeMode="INSERT_INTO_SHEET_IN_MEMORY")
+    result = xlrd.open_workbook(tmp_path / "out.xls", formatting_info=True)
+    assert [(row, info.outline_level) for row, info in result[0].rowinfo_map.items() if info.hidden] == [(6, 1)]
+    styles = (result[0].colinfo_map[0].xf_index, result[0].cell_xf_index(1, 0))
+    assert all(result.font_list[result.xf_list[style].font_index].italic for style in styles)
+    sheet.protect = True
+    book.save(tmp_path / "out.xls")
+    assert "has protections" in writing(tmp_path, "SPREADSHEET_WRITER", "out.xls", PARTS, []).failure().message
+
+
+def test_no_emoji_is_cut_in_two_in_an_xls_file(tmp_path):
+    texts = ["😀" * 9000, *(f"😀{number}🍀" for number in range(3000))]
+    assert write(tmp_path, "out.xls", texts, "text")["Sheet0"][1:] == [[text] for text in texts]
+    assert xlrd.open_workbook(tmp_path / "out.xls")[0].col_values(0, 1) == texts
+
+
+def test_too_many_formats_for_an_xls_file_are_an_error(tmp_path):
+    lines = [f'1|0"{number}"' for number in range(4100)]
+    graph = writing(tmp_path, "SPREADSHEET_WRITER", "out.xls", PARTS, lines, mapping=mapping({"id/name": "A1"}))
+    assert "4,094 formats" in graph.failure().message
+
+
 @KINDS
 def test_the_older_writer(tmp_path, name):
     options = {"type": "XLS_WRITER", "sheetName": "S", "namesRow": 1, "firstDataRow": 3, "firstColumn": "b"}

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 import struct
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import IO, Any
 
 import xlrd
 import xlwt
+from xlwt.BIFFRecords import SharedStringTable
+from xlwt.UnicodeUtils import upack2
 
 from fourleaf.components.spreadsheets.drafts import Draft, Filling, Run, fitting_widths
 from fourleaf.components.spreadsheets.references import Insertion
@@ -28,6 +32,8 @@ _UNCOPIED = {
     0x01BE: "rules for entering data",
     0x00D3: "macros",
 }
+_PROTECT, _RECORD_BYTES = 0x0012, 8224
+_WIDE_CHARACTER = re.compile("[\U00010000-\U0010ffff]")
 _BLANK, _NUMBER, _SHARED_TEXT = 0x0201, 0x0203, 0x00FD
 _PLAIN_TYPES = {int, float, Decimal, str, type(None)}
 _FONT = (
@@ -46,7 +52,7 @@ class _Sheet:
     old: Any = None  # as xlrd read it
     cells: dict[tuple[int, int], tuple[Any, Any]] = field(default_factory=dict)  # value and style
     merged: list[tuple[int, ...]] = field(default_factory=list)  # top, left, bottom, right
-    heights: dict[int, int] = field(default_factory=dict)
+    rows: dict[int, Any] = field(default_factory=dict)  # their heights and so on, as xlrd read them
     widths: dict[int, int] = field(default_factory=dict)
 
 
@@ -65,12 +71,30 @@ class _Records:
         return self.data
 
 
+class _Texts(SharedStringTable):  # type: ignore[misc]
+    """xlwt may end a record between the two halves of an emoji, which other programs then cannot read."""
+
+    _current_piece: bytes
+
+    def _add_to_sst(self, text: str) -> None:
+        if not _WIDE_CHARACTER.search(text):
+            super()._add_to_sst(text)
+            return
+        first, *others = (one.encode("utf-16-le") for one in text)
+        self._save_atom(upack2(text)[:3] + first)
+        for character in others:
+            is_full = len(self._current_piece) + len(character) > _RECORD_BYTES
+            self._save_atom(b"\x01" * is_full + character)  # a record starts by saying that it is UTF-16
+
+
 class XlsDraft(Draft):
     kind, most_rows, most_columns = "xls", 1 << 16, 1 << 8
 
     def __init__(self, old: xlrd.Book | None) -> None:
         self._book, self._plain = xlwt.Workbook(style_compression=2), xlwt.XFStyle()
-        self._book.add_style = cache(self._book.add_style)  # xlwt asks again for each cell
+        self._book.add_style = cache(partial(_added_style, self._book.add_style))  # xlwt asks again for each cell
+        self._book._Workbook__sst = _Texts(self._book.encoding)
+        self._styles: list[Any] = []  # those of the old file
         self._sheets: dict[str, _Sheet] = {}
         self._made: dict[tuple[Any, str, bool], Any] = {}
         if old:
@@ -78,8 +102,8 @@ class XlsDraft(Draft):
             self._book.dates_1904 = old.datemode
             for index, colour in enumerate(old.palette_record, 8):
                 self._book.set_colour_RGB(index, *colour)
-            styles = [_style(old, one) for one in old.xf_list]
-            self._sheets = {sheet.name: _copy(sheet, styles) for sheet in old.sheets()}
+            self._styles = [_style(old, one) for one in old.xf_list]
+            self._sheets = {sheet.name: _copy(sheet, self._styles) for sheet in old.sheets()}
         self.names = list(self._sheets)
 
     def add(self, sheet: str) -> None:
@@ -104,7 +128,7 @@ class XlsDraft(Draft):
         }
         sheet.merged = [area for old in sheet.merged for area in places(old)]
         if not insertion.horizontal:
-            sheet.heights = {row: height for old, height in sheet.heights.items() for (row,) in places((old,))}
+            sheet.rows = {row: info for old, info in sheet.rows.items() for (row,) in places((old,))}
 
     def fill(self, sheet: str, filling: Filling) -> None:
         target = self._sheets[sheet]
@@ -113,7 +137,7 @@ class XlsDraft(Draft):
             if not target.old and not target.widths:
                 target.widths = {column: width * 256 for column, width in fitting_widths(runs).items()}
             for run in runs:
-                model = old.get(run.model or (-1, -1), (None, self._plain))
+                model = old.get(run.model or (-1, -1)) or (None, self._column_style(target, run))
                 formats = run.formats.to_list() * (run.cells.height // len(run.formats))
                 usual = self._styled(run, model[1], formats[0])
                 cells = run.cells.select("row", "column", "value", "text").iter_rows()
@@ -131,17 +155,26 @@ class XlsDraft(Draft):
                 self._write_row(written.row(row), list(places), sheet)
             for column, width in sheet.widths.items():
                 written.col(column).width = width
-            for row, height in sheet.heights.items():
+            for row, info in sheet.rows.items():
                 if row < self.most_rows:
-                    written.row(row).height, written.row(row).height_mismatch = height, True
+                    _assign(
+                        written.row(row),
+                        info,
+                        "hidden level:outline_level" + " height height_mismatch" * info.height_mismatch,
+                    )
             if sheet.old:
                 _assign(written, sheet.old, "visibility show_grid:show_grid_lines panes_frozen:panes_are_frozen")
                 if sheet.old.panes_are_frozen:
                     _assign(written, sheet.old, "horz_split_pos vert_split_pos")
                 for column, info in sheet.old.colinfo_map.items():
                     if column < self.most_columns:
-                        _assign(written.col(column), info, "width hidden")
+                        _assign(written.col(column), info, "width hidden level:outline_level")
+                        written.col(column).set_style(self._styles[info.xf_index])
         self._book.save(output)
+
+    def _column_style(self, sheet: _Sheet, run: Run) -> Any:
+        info = sheet.old.colinfo_map.get(run.model[1]) if sheet.old and run.model else None
+        return self._styles[info.xf_index] if info else self._plain
 
     def _write_row(self, row: Any, places: list[tuple[int, int]], sheet: _Sheet) -> None:
         """xlwt is slow with each cell. It learns the row's extent from the outer two, so the others can bypass it."""
@@ -179,14 +212,20 @@ class XlsDraft(Draft):
         return self._made[key]
 
 
+def _added_style(add_style: Callable[[Any], int], style: Any) -> int:
+    try:
+        return add_style(style)
+    except ValueError:
+        raise FourleafError("the cells have more than the 4,094 formats that an xls file holds: write xlsx") from None
+
+
 def _refuse_losses(book: xlrd.Book) -> None:
     place, end = book.base, book.base + book.stream_len
     while place + 4 <= end:
         kind, size = struct.unpack_from("<HH", book.mem, place)
-        if kind in _UNCOPIED:
-            raise FourleafError(
-                f"it has {_UNCOPIED[kind]}, which are lost when an xls file is changed: save it as xlsx"
-            )
+        is_protected = kind == _PROTECT and book.mem[place + 4]
+        if lost := "protections" if is_protected else _UNCOPIED.get(kind):
+            raise FourleafError(f"it has {lost}, which are lost when an xls file is changed: save it as xlsx")
         place += 4 + size
 
 
@@ -210,7 +249,7 @@ def _style(book: xlrd.Book, old: Any) -> Any:
 
 def _copy(old: Any, styles: list[Any]) -> _Sheet:
     sheet = _Sheet(old, merged=[(top, left, bottom - 1, right - 1) for top, bottom, left, right in old.merged_cells])
-    sheet.heights = {row: info.height for row, info in old.rowinfo_map.items() if info.height_mismatch}
+    sheet.rows = old.rowinfo_map
     boxes = {xlrd.XL_CELL_BOOLEAN: bool, xlrd.XL_CELL_ERROR: _Error}
     for row in range(old.nrows):
         for column, cell in enumerate(old.row(row)):
