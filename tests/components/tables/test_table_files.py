@@ -451,3 +451,15 @@ def test_dbf_is_not_appended_more_decimals_than_its_column_has(tmp_path, field):
     assert error.message == "a value needs 2 decimals, and the table's column has 1"
     writing(tmp_path, "DBF_DATA_WRITER", "t.dbf", field, ["1.5"], append=True).run()
     assert read(tmp_path, "DBF_DATA_READER", "t.dbf") == ["1000.5", "1.5"]
+
+
+@pytest.mark.parametrize("type", [b"N", b"F"])
+@pytest.mark.parametrize(("field", "value"), [("n:integer", "100"), ("n:decimal(4,1)", "120.5")])
+def test_dbf_is_appended_the_numbers_that_its_column_holds(tmp_path, type, field, value):
+    writing(tmp_path, "DBF_DATA_WRITER", "t.dbf", field, [value]).run()
+    table = (tmp_path / "t.dbf").read_bytes()
+    (tmp_path / "t.dbf").write_bytes(table[:43] + type + table[44:])
+    writing(tmp_path, "DBF_DATA_WRITER", "t.dbf", "n:decimal(10,4)", [value], append=True).run()
+    assert (tmp_path / "t.dbf").read_bytes().endswith(f" {value} {value}\x1a".encode())
+    error = writing(tmp_path, "DBF_DATA_WRITER", "t.dbf", "n:decimal(10,4)", ["123456"], append=True).failure()
+    assert "write the table anew" in error.message

@@ -105,7 +105,7 @@ class DbfWriter(SpooledWriter):
         return text_format(field, self._defaults).format_column(values)
 
     def _write(self, io: Io, records: Records, output: Output) -> None:
-        total, sizes = records.height, list(records.select(pl.all().bin.size().max().fill_null(0)).max().row(0))
+        total, sizes, cells = records.height, _sizes(records, [pl.all()]), [pl.all()]
         columns = [
             replace(column, size=column.size or max(size, column.decimals + 2 if column.decimals else 1))
             for column, size in zip(self._columns.values(), sizes, strict=True)
@@ -113,7 +113,7 @@ class DbfWriter(SpooledWriter):
         if self.append and (old := self.old_file(io, output)):
             with seekable(old) as stream:
                 try:
-                    columns = self._continued(stream, output, columns, sizes, records)
+                    columns, cells = self._continued(stream, output, columns, records)
                 except FourleafError as error:
                     raise error.at(file=old.name) from None
         else:
@@ -126,26 +126,29 @@ class DbfWriter(SpooledWriter):
             output.write(header.packed(date.today()))
         step = max(COPY_BYTES * 8 // sum(one.size for one in columns), 1)
         blocks = (records.between(start, start + step) for start in range(0, total, step))
-        output.writelines(io.parallel(partial(_records, block, columns) for block in blocks))
+        output.writelines(io.parallel(partial(_records, block.select(cells), columns) for block in blocks))
         output.write(END)
 
     def _continued(
-        self, old: IO[bytes], output: Output, columns: list[DbfColumn], sizes: list[int], records: Records
-    ) -> list[DbfColumn]:
-        """Copy a table that the records are to follow, and return its columns."""
+        self, old: IO[bytes], output: Output, columns: list[DbfColumn], records: Records
+    ) -> tuple[list[DbfColumn], list[pl.Expr]]:
+        """Copy a table that the records are to follow, and return its columns and the values for them."""
         header = DbfHeader.read(old)
-        theirs, mine = ([(one.name.upper(), one.type) for one in both] for both in (header.columns, columns))
+        alike = [replace(one, type="N") if one.type == "F" else one for one in header.columns]
+        theirs, mine = ([(one.name.upper(), one.type) for one in both] for both in (alike, columns))
         if theirs != mine or header.record_size != 1 + sum(one.size for one in header.columns):
-            listed = ", ".join(f"{name.decode('latin-1')} ({type})" for name, type in theirs)
+            listed = ", ".join(f"{one.name.decode('latin-1')} ({one.type})" for one in header.columns)
             raise FourleafError(f"it cannot be appended to, as its columns are not the fields: {listed}")
         if (codec := CODE_PAGES.get(header.code_page, self.encoder.codec)) != self.encoder.codec and not self.charset:
             raise FourleafError(f'its texts are in {codec}: to append to it, set charset="{codec}"')
-        for name, column, size in zip(self._columns, header.columns, sizes, strict=True):
-            if size > column.size:
-                raise FourleafError(f"a value needs {size} bytes, and the table's column has {column.size}", field=name)
+        cells = [_without_spare_zeros(*one) for one in zip(self._columns, columns, alike, strict=True)]
+        for name, column, size in zip(self._columns, alike, _sizes(records, cells), strict=True):
             if column.type == "N" and (decimals := _decimals(name, records)) > column.decimals:
                 message = f"a value needs {decimals} decimals, and the table's column has {column.decimals}"
                 raise FourleafError(message, field=name)
+            if size > column.size:
+                message = f"a value needs {size} bytes, and the table's column has {column.size}"
+                raise FourleafError(f"{message}: write the table anew, with a larger size for the field", field=name)
         start, left = old.tell(), header.count * header.record_size
         old.seek(0)
         head = old.read(start)
@@ -155,12 +158,25 @@ class DbfWriter(SpooledWriter):
             left -= output.write(data)
         if left:
             raise FourleafError("it cannot be appended to, as it is incomplete")
-        return list(header.columns)
+        return alike, cells
 
 
 def _refuse(bad: pl.Series, values: pl.Series, field: Field, message: str) -> None:
     for error in refusals(bad & (bad.cum_sum() == 1) if bad.any() else bad, values, field, message):
         raise error
+
+
+def _sizes(records: Records, cells: list[pl.Expr]) -> list[int]:
+    """The bytes of each column's longest value."""
+    return list(records.select(*(one.bin.size().max().fill_null(0) for one in cells)).max().row(0))
+
+
+def _without_spare_zeros(name: str, own: DbfColumn, theirs: DbfColumn) -> pl.Expr:
+    """So that 2.50 goes into a column with one decimal."""
+    if own.decimals <= theirs.decimals:
+        return pl.col(name)
+    texts = pl.col(name).cast(pl.String).str.replace(rf"(\.[0-9]{{{theirs.decimals}}})0*$", "${1}")
+    return texts.str.strip_suffix(".").cast(pl.Binary)
 
 
 def _with_decimals(column: DbfColumn, field: Field, records: Records) -> DbfColumn:
