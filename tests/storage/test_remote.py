@@ -315,3 +315,22 @@ def test_file_operations_work_on_every_server(serve, root, scheme):
     result = graph.run()
     assert (result.lines("LIST"), result.lines("LEFT")) == (["second", "a b.txt", "deep", "c.txt"], [])
     assert (root / "back" / "a b.txt").read_bytes() == b"a"
+
+
+@pytest.mark.parametrize("scheme", ["http", "ftp", "sftp", "s3"])
+def test_appended_records_start_on_a_new_line_in_the_same_charset(files, serve, root, scheme):
+    def appending(url):
+        graph = GraphBuilder(root)
+        graph.node("WRITE", "FLAT_FILE_WRITER", fileURL=url, append=True)
+        graph.feed("WRITE", graph.record("id name"), ["2|b"])
+        return graph
+
+    base = serve(scheme)
+    transaction = Transaction(files)
+    transaction.open(f"{base}/open").write(b"1|a\n" * 100_000 + b"1|a")
+    transaction.open(f"{base}/wide").write("1|a\n".encode("utf-16"))
+    transaction.commit()
+    appending(f"{base}/open").run()
+    assert files.read_bytes(f"{base}/open") == b"1|a\n" * 100_001 + b"2|b\n"
+    error = str(appending(f"{base}/wide").failure())
+    assert ("its text is in UTF-16" in error, PASSWORD in error) == (True, False)

@@ -163,6 +163,27 @@ def test_appending_starts_on_a_new_line(tmp_path, old):
     assert files(tmp_path) == {"x": "z|0\na|1\n"}
 
 
+@pytest.mark.parametrize("old", [b"z|0", b"z|0\n"])
+def test_appending_to_a_packed_file_starts_on_a_new_line(tmp_path, old):
+    graphs = [writing(tmp_path, ["a|1"], url, append=True) for url in ("gzip:(out/x.gz)", "zip:(out/x.zip)#x")]
+    (tmp_path / "out/x.gz").write_bytes(gzip.compress(old))
+    with zipfile.ZipFile(tmp_path / "out/x.zip", "w") as archive:
+        archive.writestr("x", old)
+    for graph in graphs:
+        graph.run()
+    with zipfile.ZipFile(tmp_path / "out/x.zip") as archive:
+        assert archive.read("x") == gzip.decompress((tmp_path / "out/x.gz").read_bytes()) == b"z|0\na|1\n"
+
+
+@pytest.mark.parametrize("charset", ["UTF-8", "UTF-16"])
+def test_a_file_in_utf16_is_not_continued_in_another_charset(tmp_path, charset):
+    graph = writing(tmp_path, ["a|1"], "out/x", append=True, charset=charset)
+    (tmp_path / "out/x").write_bytes("\ufeffz|0\n".encode("utf-16-le"))
+    assert 'set charset="UTF-16LE"' in graph.failure().message
+    writing(tmp_path, ["a|1"], "out/x", append=True, charset="UTF-16LE").run()
+    assert (tmp_path / "out/x").read_text("utf-16") == "z|0\na|1\n"
+
+
 def test_appending_adds_no_second_byte_order_mark(tmp_path):
     graph = writing(tmp_path, ["a|1"], "out/x", append=True, charset="UTF-16")
     graph.run()

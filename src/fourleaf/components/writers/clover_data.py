@@ -64,7 +64,7 @@ class _ArrowFormat(Format[Any]):
     def begin(self, output: Output) -> Document[Any]:
         if output.lacks_ending((STREAM_END,)):
             raise FourleafError(
-                "it cannot be appended to: it is not a whole file of this CLOVER_WRITER", file=output.url
+                "it cannot be appended to: it is not a whole file of this CLOVER_WRITER", file=output.name
             )
         return _ArrowStream(partial(self._writer, output))
 

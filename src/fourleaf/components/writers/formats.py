@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
@@ -11,9 +12,11 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from fourleaf.components.writers.targets import Output
+from fourleaf.errors import FourleafError
 from fourleaf.flatfile.formatting.encoding import Encoded, Encoder
 
 T = TypeVar("T")
+_WIDE_CHARSETS = {codecs.BOM_UTF16_LE: "UTF-16LE", codecs.BOM_UTF16_BE: "UTF-16BE"}
 
 
 class Document(ABC, Generic[T]):
@@ -82,8 +85,10 @@ class _TextDocument(Document[Encoded]):
             output.write(encoder.mark + framing.header)
         elif framing.header_on_append:
             output.write(framing.header)
-        elif framing.line_end and output.lacks_ending((framing.line_end, encoder.text("\n"))):
-            self._owed = framing.line_end
+        elif framing.line_end:
+            _check_byte_order(output, encoder)
+            if output.lacks_ending((framing.line_end, encoder.text("\n"))):
+                self._owed = framing.line_end
 
     def write(self, batch: Encoded, start: int, stop: int) -> None:
         blocks, dropped = batch.between(start, stop), self._framing.dropped_last
@@ -95,3 +100,10 @@ class _TextDocument(Document[Encoded]):
 
     def finish(self) -> None:
         self._output.write(self._framing.footer)
+
+
+def _check_byte_order(output: Output, encoder: Encoder) -> None:
+    """Windows saves UTF-16 with the low byte first, and Java's UTF-16 has it last."""
+    mark = output.old_start(2)
+    if (charset := _WIDE_CHARSETS.get(mark)) and not "\ufeff".encode(encoder.codec, "ignore").startswith(mark):
+        raise FourleafError(f'its text is in {charset}: to append to it, set charset="{charset}"', file=output.name)

@@ -14,8 +14,9 @@ from fourleaf.components.writers.file_names import FileNames, Place
 from fourleaf.engine.component import Shared
 from fourleaf.errors import FourleafError
 from fourleaf.model.metadata import Field, FieldType
+from fourleaf.storage.source import COPY_BYTES, Source
 from fourleaf.storage.stretches import Stretch
-from fourleaf.storage.urls import DictionaryValue, Packed, PortField, ResponseBody, innermost, parse
+from fourleaf.storage.urls import DictionaryValue, Packed, PortField, ResponseBody, innermost, parse, redacted
 from fourleaf.values.charsets import codec_of
 from fourleaf.values.frames import from_values
 from fourleaf.values.storing import initial_value
@@ -36,13 +37,20 @@ class Output(io.RawIOBase):
     `deliver` may get any buffer, and must not keep it.
     """
 
-    def __init__(self, deliver: Callable[[bytes], object], *, continues: bool = False, old_end: bytes = b"") -> None:
+    def __init__(
+        self, deliver: Callable[[bytes], object], *, continues: bool = False, old: Source | None = None
+    ) -> None:
         self.continues = continues  # it is appended to a file that holds something
         self.url: str | None = None  # of a stored file, for formats that build on what is there
         self.copy: Callable[[Stretch], object] = lambda stretch: deliver(bytes(stretch))
-        self._deliver, self._old_end = deliver, old_end
+        self._deliver, self._old = deliver, old
         self._gathered = bytearray()
         self._size = 0
+
+    @property
+    def name(self) -> str | None:
+        """For messages."""
+        return self.url and redacted(self.url)
 
     def writable(self) -> bool:
         return True
@@ -80,7 +88,24 @@ class Output(io.RawIOBase):
 
     def lacks_ending(self, endings: tuple[bytes, ...]) -> bool:
         """Whether the file that is continued is known to end in none of these."""
-        return bool(self._old_end) and not self._old_end.endswith(endings)
+        end = _end_of(self._old) if self._old else b""
+        return bool(end) and not end.endswith(endings)
+
+    def old_start(self, size: int) -> bytes:
+        """The first bytes of the file that is continued, if they are known."""
+        if not self._old:
+            return b""
+        with self._old.open() as stream:
+            return stream.read(size)
+
+
+def _end_of(source: Source) -> bytes:
+    """One that is packed has to be read through."""
+    size, end = source.size or 0, b""
+    with source.between(max(size - _END_BYTES, 0), size) if size and source.is_divisible else source.open() as stream:
+        while data := stream.read(COPY_BYTES):
+            end = (end + data[-_END_BYTES:])[-_END_BYTES:]
+    return end
 
 
 class Target(ABC):
@@ -166,8 +191,8 @@ class _Stored(Target):
         url = self._names.claim(place)
         old_size = self._io.transaction.size(url) if self._append else 0
         self._stream_of(url)  # a file that cannot be made fails now, not after all the records
-        old_end = self._end_of(url, old_size) if old_size else b""
-        output = Output(lambda data: self._stream_of(url).write(data), continues=old_size > 0, old_end=old_end)
+        old = self._continued(url, old_size) if old_size else None
+        output = Output(lambda data: self._stream_of(url).write(data), continues=old_size > 0, old=old)
         output.url, output.copy = url, lambda stretch: stretch.copy_to(self._stream_of(url))
         return output
 
@@ -183,14 +208,12 @@ class _Stored(Target):
             self._url = url
         return self._stream
 
-    def _end_of(self, url: str, size: int) -> bytes:
-        """The last bytes of a plain local file that no other writer of this phase has added to."""
-        path = self._io.run.files.local_path(url)
-        if path is None or not os.access(path, os.R_OK) or path.stat().st_size != size:
-            return b""
-        with path.open("rb") as file:
-            file.seek(max(size - _END_BYTES, 0))
-            return file.read()
+    def _continued(self, url: str, size: int) -> Source | None:
+        """The old file, unless it cannot be read or another writer of this phase is known to have added to it."""
+        old = self._io.run.files.existing(parse(url))
+        if old is None or old.size not in (None, size) or (old.path and not os.access(old.path, os.R_OK)):
+            return None
+        return None if old.container and old.container.size == 0 else old
 
 
 class _ToResponse(Target):
