@@ -42,6 +42,22 @@ def test_xpath(tmp_path, context, xpath, expected):
     assert read(tmp_path, "XML_READER", SHOP, one_field(context, xpath), "v") == expected
 
 
+@pytest.mark.parametrize("test", ["n > 4", "@n = 5", "4 &lt; n", "* > 4", "n[. > 4]", "n * 2 > 8 and n > -1"])
+def test_a_number_may_have_a_plus(tmp_path, test):
+    text = '<all><one id="a" n="+5"><n> +5</n></one><one id="b" n="3"><n>3</n></one></all>'
+    assert read(tmp_path, "XML_READER", text, one_field(f"/all/one[{test}]", "@id"), "v") == ["a"]
+
+
+def test_a_number_in_a_json_string_may_have_a_plus(tmp_path):
+    text = '[{"id": "a", "n": "+5"}, {"id": "b", "n": "3"}]'
+    assert read(tmp_path, "JSON_READER", text, one_field("/root/array[n > 4]", "id"), "v") == ["a"]
+
+
+@pytest.mark.parametrize(("context", "xpath"), [("/a/b", "/"), ("/", ".")])
+def test_the_document_gives_all_its_text(tmp_path, context, xpath):
+    assert read(tmp_path, "XML_READER", "<a>x<b>y</b></a>", one_field(context, xpath), "v") == ["xy"]
+
+
 @pytest.mark.parametrize(
     ("type", "path", "content"),
     [

@@ -37,6 +37,8 @@ _BEFORE_OPERAND = ("", "@", "::", "(", "[", ",", "/", "//", "|", "+", "-", "=", 
 _DEFAULT_PREFIX = "default.namespace"
 _BY_CODE_POINT = "http://www.w3.org/2005/xpath-functions/collation/codepoint"  # not by the locale of the process
 _text_within: Any = etree.XPath("string()", smart_strings=False)
+_PLUS = "[contains(., '+')][starts-with(normalize-space(), '+')]"
+_starting_with_plus: Any = etree.XPath(f"//text(){_PLUS} | //@*{_PLUS}")
 
 
 def namespace_paths(text: str | None) -> dict[str, str]:
@@ -74,9 +76,14 @@ class XmlTree:
 
         return get_node_tree(self.root.getroottree())
 
+    @cached_property
+    def plus_signed(self) -> set[str]:
+        """The ways to name the values that start with a plus, which libxml2 does not read as numbers."""
+        found = _starting_with_plus(self.root)
+        names = {etree.QName(one.attrname or one.getparent()).localname for one in found if not one.is_tail}
+        return {*names, ".", "*", "text", "node"} if found else set()
+
     def nodes(self, expression: Expression, node: Any) -> list[Any]:
-        if node is self and expression.text in ("/", "."):
-            return [self]
         if (step := expression.step) and step[0] == "children" and _is_element(node):
             return list(node.iterchildren(step[1]))
         found = expression.items(self, node)
@@ -130,6 +137,12 @@ class Expression:
             return None
         return "attributes" if found[1] else "children", self._full_name(found[2], is_attribute=bool(found[1]))
 
+    @cached_property
+    def _compared_with_numbers(self) -> set[str]:
+        """Its tokens without their prefixes, if it compares anything with a number."""
+        compares = re.search(r"[<>=][\s-]*\.?[0-9]|[0-9]\s*[<>!=]", self.text)
+        return {token.rpartition(":")[2] for token in self._tokens} if compares else set()
+
     def tag_of(self, step: str) -> str | None:
         """In lxml's form, if the step only names a child."""
         found = _STEP.fullmatch(step)
@@ -157,7 +170,10 @@ class Expression:
 
     def items(self, tree: XmlTree, node: Any) -> list[Any]:
         """What it selects or computes."""
-        if self._is_first_version and (node is tree or _is_element(node)):
+        if self.text == "/" or (node is tree and self.text == "."):  # lxml has no node for the document
+            return [tree]
+        misreads = self._compared_with_numbers and not self._compared_with_numbers.isdisjoint(tree.plus_signed)
+        if self._is_first_version and not misreads and (node is tree or _is_element(node)):
             try:
                 result = self._from_document(tree.root) if node is tree else self._from_element(node)
             except etree.XPathError as error:
