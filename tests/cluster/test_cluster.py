@@ -9,7 +9,7 @@ import shutil
 import signal
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
@@ -30,7 +30,7 @@ from fourleaf.cluster.connection import connected
 from fourleaf.errors import Cancelled, InternalError
 from fourleaf.model.secrets import variable_for
 
-ray = pytest.importorskip("ray")
+ray, psutil = pytest.importorskip("ray"), pytest.importorskip("psutil")
 pytestmark = pytest.mark.xdist_group("cluster")
 
 CLUSTER = "local:2"
@@ -587,13 +587,14 @@ def test_a_run_on_a_worker_node_can_be_stopped(graph, ending):
 
 
 def descendants():
-    return pytest.importorskip("psutil").Process().children(recursive=True)
+    return psutil.Process().children(recursive=True)
 
 
 def kill_leaders():
     for process in descendants():
-        if process.name().startswith("ray::Host"):
-            process.kill()
+        with suppress(psutil.NoSuchProcess):
+            if process.name().startswith("ray::Host"):
+                process.kill()
 
 
 def test_a_db_join_reads_its_code_during_the_run(graph):
@@ -690,7 +691,6 @@ def test_killing_a_node_changes_nothing(graph, tmp_path_factory, monkeypatch):
     unsorted = graph.edge("COPY:0", "SORT")
     graph.capture("COPY:1")
     graph.capture("SORT")
-    run = Job.of(graph.save(), None, project=graph.folder, **settings).prepare()
 
     led = GraphBuilder(tmp_path_factory.mktemp("led"))
     pause = 'if (seen == 2000 && !containsKey(getEnvironmentVariables(), "RESTARTED"))'
@@ -698,20 +698,35 @@ def test_killing_a_node_changes_nothing(graph, tmp_path_factory, monkeypatch):
     led.capture("MAP", mapping(led, COUNTING["body"] + pause, COUNTING["before"], numbered(3000)))
     is_waiting = Event()
 
-    def is_at_work():
+    def is_at_work(run):
         is_under_way = any(edge.id == unsorted and edge.records > 100_000 for edge in run.report().edges)
-        return is_under_way and any(one.name() == "ray::run_part" for one in raylet.children())
+        with suppress(psutil.NoSuchProcess):
+            return is_under_way and any(one.name() == "ray::run_part" for one in raylet.children())
+
+    def caught_at_work(pool):
+        """On a busy machine a run may end before it is seen at work."""
+        for _ in range(10):
+            run = Job.of(graph.save(), None, project=graph.folder, **settings).prepare()
+            running = pool.submit(run.execute)
+            while not wait([running], 0.002).done:
+                if is_at_work(run):
+                    return running
+            running.result()
+            for output in graph.folder.glob("*.out"):
+                output.unlink()
+        pytest.fail("the node was never seen at work")
 
     with ThreadPoolExecutor() as pool, on_log("waiting", is_waiting.set):
         leading = pool.submit(led.run, cluster=CLUSTER, tuning=Tuning(part_bytes=10_000))
         while not is_waiting.wait(0.01):
             assert not leading.done(), leading.result()
         monkeypatch.setenv("RESTARTED", "yes")
-        running = pool.submit(run.execute)
-        while not is_at_work():
-            assert not wait([running], 0.002).done, running.result()
-        for process in [raylet, *raylet.children(recursive=True)]:
-            process.kill()
+        try:
+            running = caught_at_work(pool)
+        finally:  # or the other run would wait for ever
+            for process in [raylet, *raylet.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
         report, restarted = running.result(), leading.result()
     assert restarted.lines("MAP") == numbered(3000)
     assert "starts again" in restarted.report.warnings[0]
