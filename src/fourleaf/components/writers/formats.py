@@ -104,6 +104,6 @@ class _TextDocument(Document[Encoded]):
 
 def _check_byte_order(output: Output, encoder: Encoder) -> None:
     """Windows saves UTF-16 with the low byte first, and Java's UTF-16 has it last."""
-    mark = output.old_start(2)
+    mark = output.old_ends[0][:2]
     if (charset := _WIDE_CHARSETS.get(mark)) and not "\ufeff".encode(encoder.codec, "ignore").startswith(mark):
         raise FourleafError(f'its text is in {charset}: to append to it, set charset="{charset}"', file=output.name)

@@ -6,6 +6,7 @@ import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import polars as pl
@@ -88,24 +89,25 @@ class Output(io.RawIOBase):
 
     def lacks_ending(self, endings: tuple[bytes, ...]) -> bool:
         """Whether the file that is continued is known to end in none of these."""
-        end = _end_of(self._old) if self._old else b""
+        end = self.old_ends[1]
         return bool(end) and not end.endswith(endings)
 
-    def old_start(self, size: int) -> bytes:
-        """The first bytes of the file that is continued, if they are known."""
-        if not self._old:
-            return b""
-        with self._old.open() as stream:
-            return stream.read(size)
+    @cached_property
+    def old_ends(self) -> tuple[bytes, bytes]:
+        """The first and the last bytes of the file that is continued, if they are known."""
+        return _ends_of(self._old) if self._old else (b"", b"")
 
 
-def _end_of(source: Source) -> bytes:
-    """One that is packed has to be read through."""
-    size, end = source.size or 0, b""
-    with source.between(max(size - _END_BYTES, 0), size) if size and source.is_divisible else source.open() as stream:
+def _ends_of(source: Source) -> tuple[bytes, bytes]:
+    """One that is packed, or on most servers, has to be read through."""
+    if (size := source.size) and source.is_divisible:
+        with source.between(0, min(_END_BYTES, size)) as start, source.between(max(size - _END_BYTES, 0), size) as end:
+            return start.read(), end.read()
+    with source.open() as stream:
+        first = last = stream.read(_END_BYTES)
         while data := stream.read(COPY_BYTES):
-            end = (end + data[-_END_BYTES:])[-_END_BYTES:]
-    return end
+            last = (last + data[-_END_BYTES:])[-_END_BYTES:]
+    return first, last
 
 
 class Target(ABC):
