@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import html
 import json
 import os
 import re
@@ -40,6 +39,8 @@ def reveal(secret: re.Match[str], parameter: str | None) -> str:
 @lru_cache(maxsize=1024)
 def spellings(secret: str) -> frozenset[str]:
     """A secret as it is, and as a URL, JSON, XML or a quotation in a message would hold it."""
+    import html
+
     data = secret.encode(errors="replace")
     marked_up = html.escape(secret)
     return frozenset(

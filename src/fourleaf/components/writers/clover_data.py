@@ -1,7 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Set
-from functools import cache, cached_property, partial
+from collections.abc import Set
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -47,42 +46,34 @@ class CloverDataWriter(FileWriter):
 
 
 class _ArrowFormat(Format[Any]):
-    """Strings are written as views, as edges carry them, unless batches are cut: a part would keep all their texts.
-
-    pyarrow is loaded only with the first batch, so that the readers work meanwhile.
-    """
+    """Strings are written as views, as edges carry them, unless batches are cut: a part would keep all their texts."""
 
     def __init__(self, metadata: Metadata, level: int, *, cut: bool) -> None:
-        self._metadata, self._level, self._cut, self._packing = metadata, level, cut, Packing()
+        import pyarrow as pa
+
+        self._names, self._packing = metadata.names, Packing()
+        self._schema = self.encode(schema_of(metadata).to_frame(), cut=cut).schema.with_metadata(schema_notes(metadata))
+        self._options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", min(level, 9)) if level > 0 else None)
 
     def encode(self, frame: pl.DataFrame, *, cut: bool) -> Any:
         from fourleaf.components.arrow_batches import table_of
 
-        frame = frame if tuple(frame.columns) == self._metadata.names else frame.select(self._metadata.names)
+        frame = frame if tuple(frame.columns) == self._names else frame.select(self._names)
         return frame.rechunk().to_arrow() if cut else table_of(frame, self._packing)
 
     def begin(self, output: Output) -> Document[Any]:
-        if output.lacks_ending((STREAM_END,)):
-            raise FourleafError(
-                "it cannot be appended to: it is not a whole file of this CLOVER_WRITER", file=output.name
-            )
-        return _ArrowStream(partial(self._writer, output))
-
-    @cached_property
-    def _schema(self) -> Any:
-        empty = self.encode(schema_of(self._metadata).to_frame(), cut=self._cut)
-        return empty.schema.with_metadata(schema_notes(self._metadata))
-
-    def _writer(self, output: Output) -> Any:
         import pyarrow as pa
 
-        codec = pa.Codec("zstd", min(self._level, 9)) if self._level > 0 else None
-        return pa.ipc.new_stream(output, self._schema, options=pa.ipc.IpcWriteOptions(compression=codec))
+        if output.lacks_ending((STREAM_END,)):
+            raise FourleafError(
+                "it cannot be appended to: it is not a whole file of this CLOVER_WRITER", file=output.url
+            )
+        return _ArrowStream(pa.ipc.new_stream(output, self._schema, options=self._options))
 
 
 class _ArrowStream(Document[Any]):
-    def __init__(self, open_writer: Callable[[], Any]) -> None:
-        self._writer = cache(open_writer)
+    def __init__(self, writer: Any) -> None:
+        self._writer = writer
 
     def write(self, batch: Any, start: int, stop: int) -> None:
         import pyarrow as pa
@@ -90,7 +81,7 @@ class _ArrowStream(Document[Any]):
         if stop - start < batch.num_rows:  # a mere slice would be padded with its neighbours' bytes
             parts = batch.slice(start, stop - start).columns
             batch = pa.Table.from_arrays([pa.concat_arrays(one.chunks) for one in parts], schema=batch.schema)
-        self._writer().write_table(batch)
+        self._writer.write_table(batch)
 
     def finish(self) -> None:
-        self._writer().close()
+        self._writer.close()
