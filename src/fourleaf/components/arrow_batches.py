@@ -34,11 +34,14 @@ def frame_of(batch: Any, packing: Packing) -> pl.DataFrame:
 def table_of(frame: pl.DataFrame, packing: Packing) -> Any:
     """With its strings as views. Those of a frame may bring along texts that were filtered out, which must go."""
     is_large = packing.is_worth(8 * frame.height * frame.width)
-    columns = [one.rechunk() for one in frame]
-    arrays = [
-        _compact_views(one, is_large and packing.kernels) if one.dtype == pl.String else one.to_arrow()
-        for one in columns
-    ]
+    # In one call, as each gives up the interpreter's lock.
+    [batch] = pa.RecordBatchReader.from_stream(frame := frame.rechunk())
+    arrays = batch.columns
+    for place, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pl.String):
+            arrays[place] = _compact_views(arrays[place], is_large and packing.kernels)
+        elif isinstance(dtype, pl.Binary | pl.List | pl.Map):
+            arrays[place] = frame.to_series(place).to_arrow()  # which lays their bytes end to end
     return pa.Table.from_arrays(arrays, frame.columns)
 
 
@@ -55,24 +58,24 @@ def _counts_its_nulls(column: Any, valid: Any) -> bool:
     return bool(bits.false_count == column.null_count)
 
 
-def _compact_views(texts: pl.Series, kernels: Any) -> Any:
-    array = texts.to_arrow(compat_level=_VIEWS)
-    valid, views, *heaps = array.buffers()
-    if not (heaps or array.null_count):
+def _compact_views(array: Any, kernels: Any) -> Any:
+    (valid, views, *heaps), nulls = array.buffers(), array.null_count
+    if not (heaps or nulls):
         return array
-    if kernels and (rows := len(texts)):
+    if kernels and (rows := len(array)):
         addresses = ints([*(heap.address if heap else 0 for heap in heaps), 0])
         sizes = ints([*(heap.size if heap else 0 for heap in heaps), 0])
         column = ints([valid.address if valid else 0, views.address, address_of(addresses), array.offset])
         if (end := kernels.compact_end(column, rows, sizes)) >= 0:
             last, used = divmod(end, 1 << 32)
             buffers = [valid, views, *heaps[:last], *([heaps[last][:used]] if used else ())]
-            return pa.Array.from_buffers(array.type, rows, buffers, array.null_count, array.offset)
+            return pa.Array.from_buffers(array.type, rows, buffers, nulls, array.offset)
         # Counting the bytes takes a pass. The heaps' size is enough, unless views share their texts.
         copies = _copies(column, rows, sum(sizes), kernels) if sum(sizes) <= _MOST_GUESSED * rows else None
         if copies := copies or _copies(column, rows, kernels.text_bytes(column, rows), kernels):
-            valid = pa.concat_arrays([texts.is_not_null().to_arrow()]).buffers()[1] if array.null_count else None
-            return pa.Array.from_buffers(array.type, rows, [valid, *copies], array.null_count)
+            valid = pa.concat_arrays([pl.Series(array).is_not_null().to_arrow()]).buffers()[1] if nulls else None
+            return pa.Array.from_buffers(array.type, rows, [valid, *copies], nulls)
+    texts = pl.Series(array)
     end_to_end = pl.read_ipc_stream(packed(texts.fill_null("").to_frame()).getvalue()).to_series()
     return where(texts.is_not_null(), end_to_end).rechunk().to_arrow(compat_level=_VIEWS)
 

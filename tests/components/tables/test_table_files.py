@@ -294,6 +294,14 @@ def test_arrow_holds_no_trace_of_what_was_left_out(either_way, secret, others):
         assert b"SECRET" not in stream.getvalue().to_pybytes()
 
 
+def test_arrow_takes_columns_in_several_pieces(either_way):
+    part = pl.DataFrame({"n": [1, None], "text": ["a text that is long", None], "bytes": [b"SECRET" * 3, b"kept" * 5]})
+    frame = pl.concat([part[1:], part[1:]], rechunk=False).with_columns(all=pl.concat_list("text"))
+    table = table_of(frame, packing.Packing())
+    assert table.to_pylist() == frame.to_dicts()
+    assert not any(b"SECRET" in one.to_pybytes() for one in table["bytes"].chunk(0).buffers() if one)
+
+
 def test_arrow_writes_out_a_text_that_many_records_share(either_way):
     texts = pl.Series("text", ["one text for all the records", "and one more for a few"]).gather([0] * 500 + [1, 0])
     table = table_of(texts.to_frame(), packing.Packing())

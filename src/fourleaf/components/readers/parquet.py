@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fourleaf.flatfile.batch import Batch
     from fourleaf.storage.source import Source
 
+_MOST_STARTED = 3  # files, if they are small
 _SMALL_FILE = 32 << 20  # bytes
 
 
@@ -48,7 +49,7 @@ class ParquetReader(FrameReader):
 
     def prepare(self, wiring: Wiring) -> None:
         super().prepare(wiring)
-        self._following: list[Source] = []
+        self._coming: list[Source] = []  # the source in hand, and the next ones
         self._started: dict[Source, _Started] = {}
         self._plans: dict[tuple[tuple[str, pl.DataType], ...], _Plan] = {}
 
@@ -62,31 +63,37 @@ class ParquetReader(FrameReader):
             return
         found = [source async for source in super().sources(io)]
         try:
-            for place, source in enumerate(found, 1):
-                self._following = found[place : place + 2]
+            for place, source in enumerate(found):
+                self._coming = found[place : place + _MOST_STARTED]
                 yield source
         finally:
-            self._following, self._started = [], {}
+            self._coming, self._started = [], {}
+
+    async def read(self, source: Source, io: Io, intake: Intake) -> None:
+        was_started = source in self._started
+        if intake.room is None:
+            self._read_ahead(io)
+        if source in self._started and not was_started:
+            await io.defer(dict)  # no records yet, but those downstream may get ready meanwhile
+        await super().read(source, io, intake)
 
     def batches(self, source: Source, io: Io, intake: Intake) -> Iterator[Batch]:
         with nullcontext(source.path) if source.path else seekable(source) as file, _explained():
             started = self._started.pop(source, None)
             plan, frames = started or self._start(file, source, io)
             jobs = (frame.clone for frame in frames)
-            for batch in self.converted(jobs, plan.columns, io, plan.settled, at_once=plan.has_own_types):
-                if intake.room is None:
-                    self._read_ahead(io)
-                yield batch
+            yield from self.converted(jobs, plan.columns, io, plan.settled, at_once=plan.has_own_types)
 
     def _read_ahead(self, io: Io) -> None:
-        """Polars decodes the start of the next file meanwhile, and of two if it is small, or else a core would idle."""
-        following, self._following = self._following, []
-        for source in following:
-            if source.path and source not in self._started:
-                with suppress(FourleafError, OSError), _explained():  # it is told in its turn
+        """Polars decodes the first, and the start of the next ones meanwhile, or else a core would idle."""
+        with suppress(FourleafError, OSError), _explained():  # it is told in its turn
+            for place, source in enumerate(self._coming):
+                if not source.path:
+                    return
+                if source not in self._started:
                     self._started[source] = self._start(source.path, source, io)
-            if (source.size or 0) > _SMALL_FILE:
-                return
+                if place and (source.size or 0) > _SMALL_FILE:
+                    return
 
     def _start(self, file: Path | IO[bytes], source: Source, io: Io) -> _Started:
         scan = scan_of(file)

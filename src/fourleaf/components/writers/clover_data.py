@@ -41,6 +41,10 @@ class CloverDataWriter(FileWriter):
         self._metadata = wiring.inputs[0].without(self.excluded)
         return set(self._metadata.names)
 
+    async def run(self, io: Io) -> None:
+        await io.until(ports=[0])  # so that the readers are at work while pyarrow loads
+        await super().run(io)
+
     async def format(self, io: Io) -> Format[Any]:
         return _ArrowFormat(self._metadata, self.compress_level, cut=self._division.cuts)
 
@@ -66,7 +70,7 @@ class _ArrowFormat(Format[Any]):
 
         if output.lacks_ending((STREAM_END,)):
             raise FourleafError(
-                "it cannot be appended to: it is not a whole file of this CLOVER_WRITER", file=output.url
+                "it cannot be appended to: it is not a whole file of this CLOVER_WRITER", file=output.name
             )
         return _ArrowStream(pa.ipc.new_stream(output, self._schema, options=self._options))
 
