@@ -309,6 +309,11 @@ def test_arrow_writes_out_a_text_that_many_records_share(either_way):
     assert table["text"].to_pylist() == texts.to_list()
 
 
+def test_arrow_needs_a_field_to_write(tmp_path):
+    [problem] = writing(tmp_path, "CLOVER_WRITER", "t", "a b", ["1|2"], excludeFields="a;b").problems()
+    assert "no field" in problem.message
+
+
 def test_a_partition_in_arrow_holds_no_trace_of_the_others(tmp_path, either_way):
     lines = ["a|a text for the first", "b|a text for the second"]
     writing(tmp_path, "CLOVER_WRITER", "part#", "key text", lines, partitionKey="key").run()

@@ -39,6 +39,8 @@ class CloverDataWriter(FileWriter):
             if self.bytes_per_file:
                 raise FourleafError("these files cannot be cut by size: use recordsPerFile")
         self._metadata = wiring.inputs[0].without(self.excluded)
+        if not self._metadata.fields:
+            raise FourleafError("excludeFields leaves no field to write")
         return set(self._metadata.names)
 
     async def run(self, io: Io) -> None:
