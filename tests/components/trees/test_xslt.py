@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -131,3 +132,16 @@ def test_from_port_to_port(tmp_path):
     graph.feed("XSL", graph.record("xml"), ["<a>x</a>", "<a>é</a>"])
     graph.capture("XSL", graph.record("text"))
     assert graph.run().lines("XSL") == ["x", "é"]
+
+
+def test_any_thread_may_drop_a_stylesheet_that_saxon_compiled():
+    program = """
+from threading import Thread
+from lxml import etree
+from fourleaf.components.trees.xslt import _by_saxon
+sheet = '<xsl:stylesheet version="3.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"/>'
+held = [_by_saxon(etree.fromstring(sheet))]
+held[0](etree.fromstring("<a/>"))
+Thread(target=held.clear).start()
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=False).returncode == 0

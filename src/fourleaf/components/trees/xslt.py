@@ -19,6 +19,8 @@ from fourleaf.values.charsets import codec_of
 if TYPE_CHECKING:
     from fourleaf.storage.files import Files
 
+# Saxon ends the process if its objects are freed by another thread, as the garbage collector may do.
+_KEPT: list[Any] = []
 _XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _DENIED: Any = dict.fromkeys(("read_network", "write_network", "write_file", "create_dir"), False)
 _DECLARED_CHARSET = re.compile(r'(^<\?xml [^>]*encoding="|<meta [^>]*charset="?)UTF-8', re.IGNORECASE)
@@ -128,7 +130,7 @@ def _by_saxon(root: XmlElement) -> Callable[[XmlElement], str]:
     require_extra("saxonche", "xslt")
     from saxonche import PySaxonApiError, PySaxonProcessor
 
-    processor = PySaxonProcessor(license=False)
+    _KEPT.append(processor := PySaxonProcessor(license=False))
     processor.set_configuration_property("http://saxon.sf.net/feature/allowedProtocols", "none")
     try:
         compiled = processor.new_xslt30_processor().compile_stylesheet(
@@ -136,6 +138,7 @@ def _by_saxon(root: XmlElement) -> Callable[[XmlElement], str]:
         )
     except PySaxonApiError as error:
         raise FourleafError(f"the stylesheet is not valid: {' '.join(str(error).split())}") from None
+    _KEPT.append(compiled)
 
     def apply(document: XmlElement) -> str:
         try:
@@ -146,6 +149,7 @@ def _by_saxon(root: XmlElement) -> Callable[[XmlElement], str]:
             compiled.set_global_context_item(xdm_item=node)
             return compiled.transform_to_string(xdm_node=node) or ""
         except PySaxonApiError as error:
+            node = None  # or the error's traceback would hold it, for any thread to free
             raise FourleafError(f"the stylesheet fails: {' '.join(str(error).split())}") from None
 
     return apply
